@@ -1,0 +1,31 @@
+"""Errors from Python code, in the form that the C++ core gives its own: `(Tag) op: the rule and the values`."""
+
+from __future__ import annotations
+
+import reprlib
+import sys
+from types import FrameType
+
+_API_MODULES = ("sampan.tensor.", "sampan.nn.functional.")
+
+
+def public_caller() -> str | None:
+    """Name the tensor function through which the user's code reached the present call, if it did."""
+    name = None
+    frame: FrameType | None = sys._getframe(1)
+    while frame and (module := frame.f_globals.get("__name__", "")).startswith((*_API_MODULES, __name__)):
+        if module != __name__ and "._" not in module.replace("._generated", "") and frame.f_code.co_name[0].isalpha():
+            name = frame.f_code.co_name
+        frame = frame.f_back
+    return name
+
+
+def invalid(detail: str, kind: type[Exception] = ValueError) -> Exception:
+    """Return an exception for a bad argument, naming the tensor function that was called."""
+    op = public_caller()
+    return kind(f"(InvalidArgument) {op}: {detail}" if op else f"(InvalidArgument) {detail}")
+
+
+def describe(value: object) -> str:
+    """Show a wrong argument briefly."""
+    return f"{type(value).__name__} {reprlib.repr(value)}"

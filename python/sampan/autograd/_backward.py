@@ -1,0 +1,76 @@
+"""Running the tape backward."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from sampan import _C
+from sampan._C import Tensor
+from sampan._errors import describe
+
+
+def _tensors(op: str, name: str, given: Any) -> list[Tensor]:
+    items = list(given) if isinstance(given, (list, tuple, set)) else [given]
+    if not items or not all(isinstance(item, Tensor) for item in items):
+        raise ValueError(f"(InvalidArgument) {op}: {name} must be one or more Tensors, but got {describe(given)}")
+    return items
+
+
+def _seeds(given: Any, count: int) -> list[Tensor | None]:
+    if given is None:
+        return [None] * count
+    return list(given) if isinstance(given, (list, tuple)) else [given]
+
+
+def _refuse_dump(path: str | None) -> None:
+    if path is not None:
+        raise NotImplementedError("dump_backward_graph_path is not supported")
+
+
+def backward(
+    tensors: Tensor | Iterable[Tensor],
+    grad_tensors: Tensor | Iterable[Tensor | None] | None = None,
+    retain_graph: bool = False,
+    *,
+    dump_backward_graph_path: str | None = None,
+) -> None:
+    """Add the gradients of `tensors`, weighted by `grad_tensors` or by ones, to `.grad` of the leaves."""
+    _refuse_dump(dump_backward_graph_path)
+    roots = _tensors("backward", "tensors", tensors)
+    _C.backward(roots, _seeds(grad_tensors, len(roots)), bool(retain_graph))
+
+
+def grad(
+    outputs: Tensor | Iterable[Tensor],
+    inputs: Tensor | Iterable[Tensor],
+    grad_outputs: Tensor | Iterable[Tensor | None] | None = None,
+    retain_graph: bool | None = None,
+    create_graph: bool = False,
+    only_inputs: bool = True,
+    allow_unused: bool = False,
+    no_grad_vars: Tensor | Iterable[Tensor] | None = None,
+    *,
+    dump_backward_graph_path: str | None = None,
+) -> list[Any]:
+    """Return the gradient of `outputs` by each of `inputs`. With `create_graph`, it can be differentiated again."""
+    _refuse_dump(dump_backward_graph_path)
+    if not only_inputs:
+        raise AssertionError("grad: only_inputs=False is not supported; call backward to fill .grad")
+    roots = _tensors("grad", "outputs", outputs)
+    no_constants = no_grad_vars is None or (not isinstance(no_grad_vars, Tensor) and not no_grad_vars)
+    grads = _C.grad(
+        roots,
+        _seeds(grad_outputs, len(roots)),
+        _tensors("grad", "inputs", inputs),
+        [] if no_constants else _tensors("grad", "no_grad_vars", no_grad_vars),
+        bool(create_graph if retain_graph is None else retain_graph),
+        bool(create_graph),
+    )
+    for position, result in enumerate(grads):
+        if result is None and not allow_unused:
+            raise ValueError(
+                f"(InvalidArgument) grad: input {position} does not appear in the backward graph; "
+                "check its stop_gradient, or pass allow_unused=True to get None for it"
+            )
+    return grads

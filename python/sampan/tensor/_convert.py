@@ -1,0 +1,167 @@
+"""Tensors from and to Python's values, NumPy, pickles and DLPack."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from sampan import _C
+from sampan._C import Tensor, ops
+from sampan._errors import describe
+from sampan._types import dtype as DType
+from sampan._types import parse_dtype
+from sampan.device import _resolve
+from sampan.framework.dtype import _or_default
+from sampan.tensor._define import method
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from sampan._typing import DTypeLike, PlaceLike
+
+_CPU_DEVICE = (1, 0)
+
+
+def _from_array(array: NDArray[Any]) -> Tensor:
+    if array.dtype.kind not in "biufc" or array.dtype.char in "gG":
+        raise ValueError(f"(InvalidArgument) to_tensor: elements must be numbers, but they are {array.dtype.name}")
+    if array.dtype.kind == "u" and array.itemsize > 2:
+        if array.size and array.max() >= 2**63:
+            raise ValueError(f"(InvalidArgument) to_tensor: {array.max()} does not fit in int64")
+        array = array.astype(np.int64)
+    if not (array.flags.carray and array.dtype.isnative):
+        array = np.array(array, array.dtype.newbyteorder("="), order="C")
+    return _C.copy_in(array)
+
+
+def _from_python(data: Any, dtype: DType | None) -> Tensor:
+    try:
+        array = np.asarray(data)
+    except ValueError as error:
+        raise ValueError(f"(InvalidArgument) to_tensor: the lists differ in length in {describe(data)}") from error
+    if array.dtype.kind in "OSU" and not isinstance(data, (list, tuple, int)):
+        raise TypeError(f"(InvalidType) to_tensor: takes numbers, lists, arrays or tensors, not {describe(data)}")
+    result = _from_array(array)
+    if dtype is None and array.dtype.kind in "fc" and result.dtype is not (default := _or_default(None)):
+        wide = DType.COMPLEX128 if default is DType.FLOAT64 else DType.COMPLEX64
+        return ops.cast(result, default if array.dtype.kind == "f" else wide)
+    return result
+
+
+def to_tensor(
+    data: Any, dtype: DTypeLike | None = None, place: PlaceLike | None = None, stop_gradient: bool = True
+) -> Tensor:
+    """Copy a number, a nested list, an array or a tensor into a new tensor. Python's floats get the default dtype."""
+    _resolve(place)
+    wanted = None if dtype is None else parse_dtype(dtype)
+    if isinstance(data, Tensor):
+        result = ops.assign(data.detach())
+    elif isinstance(data, (np.ndarray, np.generic)):
+        array = np.asarray(data)
+        # uint16 stands for bfloat16's bits, unless whole numbers are asked for.
+        as_numbers = array.dtype == np.uint16 and wanted in (DType.INT32, DType.INT64)
+        result = _from_array(array.astype(np.int64) if as_numbers else array)
+    else:
+        result = _from_python(data, wanted)
+    if wanted is not None and result.dtype is not wanted:
+        result = ops.cast(result, wanted)
+    result.stop_gradient = stop_gradient
+    return result
+
+
+def construct(*args: Any, value: Any = None, place: PlaceLike | None = None, **options: Any) -> Tensor:
+    """Do the work of `Tensor(...)`: a tensor's memory is shared, data is copied, and integers are a shape."""
+    _resolve(place)
+    stop_gradient = options.pop("stop_gradient", True)
+    if options:
+        raise TypeError(f"Tensor() does not take {', '.join(options)}; use to_tensor")
+    if value is None and all(isinstance(item, int) for item in args):
+        result = ops.full(args or [0], 0, DType.FLOAT32)
+    else:
+        (data,) = args if value is None else (value, *args)
+        if isinstance(data, Tensor):
+            result = data.detach()
+        else:
+            result = to_tensor(data, None if isinstance(data, np.ndarray) else DType.FLOAT32)
+    result.stop_gradient = stop_gradient
+    return result
+
+
+@method
+def numpy(self: Tensor) -> NDArray[Any]:
+    """Copy the elements into a NumPy array. bfloat16 gives its bits, as uint16."""
+    return _C.copy_out(self)
+
+
+@method
+def tolist(x: Tensor) -> Any:
+    """Return the elements as nested lists of Python's numbers."""
+    return _C.copy_out(ops.cast(x.detach(), DType.FLOAT32) if x.dtype is DType.BFLOAT16 else x).tolist()
+
+
+@method
+def __array__(self: Tensor, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+    if copy is False:
+        raise ValueError("a tensor becomes an array only by copying; numpy.from_dlpack shares memory")
+    if dtype is not None and self.dtype is DType.BFLOAT16 and np.dtype(dtype) != np.uint16:
+        self = ops.cast(self.detach(), DType.FLOAT32)
+    return np.asarray(_C.copy_out(self), dtype)
+
+
+def _rebuild(cls: type[Tensor], array: NDArray[Any], stop_gradient: bool) -> Tensor:
+    """Pickles name this function, so it keeps its place and its arguments."""
+    result = cls.__new__(cls)
+    Tensor.__init__(result, array, stop_gradient=stop_gradient)
+    return result
+
+
+@method
+def __reduce__(self: Tensor) -> tuple[Any, ...]:
+    return _rebuild, (type(self), _C.copy_out(self), self.stop_gradient), self.__dict__ or None
+
+
+@method
+def __dlpack__(
+    self: Tensor, *, stream: Any = None, max_version: Any = None, dl_device: Any = None, copy: bool | None = None
+) -> Any:
+    if not self.stop_gradient:
+        raise BufferError("a tensor that requires a gradient cannot be exported; detach() it first")
+    shared = _C.share_out(ops.assign(self) if copy else self)
+    return shared.__dlpack__(stream=stream, max_version=max_version, dl_device=dl_device)
+
+
+@method
+def __dlpack_device__(self: Tensor) -> tuple[int, int]:
+    return _CPU_DEVICE
+
+
+def to_dlpack(x: Tensor) -> Any:
+    """Return a DLPack capsule that shares the memory of `x`."""
+    if not isinstance(x, Tensor):
+        raise TypeError(f"(InvalidType) to_dlpack: takes a Tensor, not {describe(x)}")
+    return _C.share_out(x).__dlpack__()
+
+
+def from_dlpack(dlpack: Any, *, device: PlaceLike | None = None, copy: bool | None = None) -> Tensor:
+    """Return a tensor on the memory of a DLPack capsule, or of an object with `__dlpack__`.
+
+    Memory that is read-only is copied, unless `copy` is False.
+    """
+    _resolve(device)
+    try:
+        if not copy:
+            return _C.share_in(dlpack)
+    except TypeError:
+        pass
+    try:
+        result = _C.copy_in(dlpack)
+    except TypeError:
+        raise TypeError(f"(InvalidType) from_dlpack: {describe(dlpack)} is not unused DLPack data on the CPU") from None
+    if copy is False:
+        raise BufferError("from_dlpack: the memory is read-only, so it cannot be shared")
+    return result
+
+
+# NumPy's operators then leave `array + tensor` to the tensor.
+Tensor.__array_priority__ = 100

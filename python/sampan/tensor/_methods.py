@@ -1,0 +1,315 @@
+"""Tensor's own methods and properties: those that are not also functions of the package."""
+
+from __future__ import annotations
+
+import copy
+import itertools
+import operator
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from sampan import _C, autograd
+from sampan._C import Tensor, ops
+from sampan._errors import describe
+from sampan._types import INEXACT, parse_dtype
+from sampan.device import Place, _resolve
+from sampan.tensor._convert import to_tensor
+from sampan.tensor._define import method
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from sampan._typing import DTypeLike
+
+_serial = itertools.count()
+
+
+# Description
+
+
+class TensorSize(int):
+    """The number of elements. Called, it gives the shape or one length, as PyTorch's `size` does."""
+
+    _shape: Any
+
+    def __call__(self, dim: int | None = None) -> Any:
+        return self._shape if dim is None else self._shape[dim]
+
+
+def _size(self: Tensor) -> TensorSize:
+    size = TensorSize(self._count)
+    size._shape = self.shape
+    return size
+
+
+def _name(self: Tensor) -> Any:
+    if "_name" not in self.__dict__:
+        self._name = f"generated_tensor_{next(_serial)}"
+    return self._name
+
+
+Tensor.size = property(_size)
+Tensor.name = property(_name, lambda self, name: setattr(self, "_name", name))
+Tensor.place = property(lambda self: _resolve(None))
+Tensor.persistable = False
+
+
+@method
+def dim(self: Tensor) -> int:
+    """Return the number of axes."""
+    return self.ndim
+
+
+Tensor.ndimension = dim
+
+
+@method
+def element_size(self: Tensor) -> int:
+    """Return the bytes in one element."""
+    return self.itemsize
+
+
+@method
+def stride(self: Tensor, dim: int | None = None) -> Any:
+    """Return the strides, or that of one axis, in elements."""
+    return self.strides if dim is None else self.strides[dim]
+
+
+# Python's protocols
+
+
+def _only_element(self: Tensor, use: str) -> Any:
+    if self._count != 1:
+        raise AssertionError(f"{use} needs a tensor of one element, but its shape is {list(self.shape)}")
+    return self._item()
+
+
+@method
+def item(self: Tensor, *args: int) -> Any:
+    """Return the only element, the one at a flat position, or the one at coordinates, as a Python number."""
+    if len(args) == 1:
+        return ops.flatten(self.detach(), 0, -1)[args[0]]._item()
+    if args and len(args) != self.ndim:
+        raise ValueError(f"(InvalidArgument) item: {len(args)} coordinates do not suit shape {list(self.shape)}")
+    return (self.detach()[args] if args else self)._item()
+
+
+@method
+def __index__(self: Tensor) -> int:
+    if self.dtype in INEXACT or self._count != 1:
+        raise TypeError(f"only an integer tensor of one element is an index, not {self.dtype} {list(self.shape)}")
+    return int(self._item())
+
+
+@method
+def __len__(self: Tensor) -> int:
+    if self.ndim == 0:
+        raise _NoLength("a 0-D tensor has no len()")
+    return operator.index(self.shape[0])
+
+
+class _NoLength(AssertionError, TypeError):
+    """Paddle raises the first base; Python and NumPy expect the second of an object without a length."""
+
+
+@method
+def __iter__(self: Tensor) -> Iterator[Tensor]:
+    return (ops.select(self, 0, i) for i in range(len(self)))
+
+
+@method
+def __format__(self: Tensor, spec: str) -> str:
+    if self.ndim == 0 or (spec and self._count == 1):
+        return format(self._item(), spec)
+    return object.__format__(self, spec)
+
+
+@method
+def __deepcopy__(self: Tensor, memo: dict[int, Any]) -> Tensor:
+    result = memo[id(self)] = type(self).__new__(type(self))
+    Tensor.__init__(result, ops.assign(self.detach()), stop_gradient=self.stop_gradient)
+    result.__dict__.update(copy.deepcopy(self.__dict__, memo))
+    if "_name" in self.__dict__:
+        # Optimizers key their state by name.
+        result.name = f"{self.name}_deepcopy_{next(_serial)}"
+    return result
+
+
+Tensor.__bool__ = lambda self: bool(_only_element(self, "bool()"))
+Tensor.__int__ = lambda self: int(_only_element(self, "int()"))
+Tensor.__float__ = lambda self: float(_only_element(self, "float()"))
+Tensor.__complex__ = lambda self: complex(_only_element(self, "complex()"))
+Tensor.__pos__ = lambda self: self
+
+
+# Dtypes and places
+
+
+@method
+def astype(self: Tensor, dtype: DTypeLike) -> Tensor:
+    """Return this tensor if it has `dtype`, and otherwise a copy that does."""
+    wanted = parse_dtype(dtype)
+    return self if self.dtype is wanted else ops.cast(self, wanted)
+
+
+@method
+def cpu(self: Tensor) -> Tensor:
+    """Return this tensor on the CPU."""
+    return self
+
+
+@method
+def cuda(self: Tensor, device_id: int | None = None, blocking: bool = True) -> Tensor:
+    """Return this tensor on a GPU."""
+    return to(self, f"gpu:{device_id or 0}")
+
+
+def _names_device(value: object) -> bool:
+    return isinstance(value, Place) or (isinstance(value, str) and value[1:3].lower() in ("pu", "ud"))
+
+
+@method
+def to(
+    self: Tensor,
+    *args: Any,
+    device: Any = None,
+    dtype: DTypeLike | None = None,
+    other: Tensor | None = None,
+    blocking: bool | None = None,
+    non_blocking: bool | None = None,
+    copy: bool = False,
+) -> Tensor:
+    """Return this tensor on a device, in a dtype, or with those of another tensor."""
+    for value in (*args, other):
+        if isinstance(value, Tensor):
+            device, dtype = value.place, value.dtype
+        elif _names_device(value):
+            device = value
+        elif value is not None and not isinstance(value, bool):
+            dtype = value
+    _resolve(device)
+    result = self if dtype is None else astype(self, dtype)
+    return ops.assign(self) if copy and result is self else result
+
+
+@method
+def contiguous(self: Tensor) -> Tensor:
+    """Return this tensor if it is row-major, and otherwise a copy that is."""
+    return ops.contiguous(self)
+
+
+# Writing
+
+
+@method
+def set_value(self: Tensor, value: Tensor | NDArray[Any]) -> None:
+    """Store values of the same shape and dtype, unseen by the tape."""
+    if not isinstance(value, (Tensor, np.ndarray)):
+        raise AssertionError(f"set_value takes a Tensor or an array, not {describe(value)}")
+    source = value if isinstance(value, Tensor) else to_tensor(value)
+    if source.shape != self.shape or source.dtype is not self.dtype:
+        raise AssertionError(
+            f"set_value: {self.name} is {self.dtype} {list(self.shape)}, "
+            f"but the value is {source.dtype} {list(source.shape)}"
+        )
+    ops.copy_(self, source)
+
+
+@method
+def copy_(self: Tensor, other: Tensor, blocking: bool = True, *, non_blocking: bool = False) -> Tensor:
+    """Store `other`, broadcast and cast, unseen by the tape."""
+    ops.copy_(self, other)
+    return self
+
+
+@method
+def fill_(x: Tensor, value: complex) -> Tensor:
+    """Set every element to `value`."""
+    _C.write(x, ops.full((), value, x.dtype))
+    return x
+
+
+@method
+def zero_(x: Tensor) -> Tensor:
+    """Set every element to 0."""
+    return fill_(x, 0)
+
+
+Tensor.data = property(Tensor.detach, lambda self, other: self._set_data(other))
+
+
+# Gradients
+
+
+class TensorHookRemoveHelper:
+    """The handle of a gradient hook."""
+
+    def __init__(self, remove: Callable[[], bool]) -> None:
+        self._remove = remove
+
+    def remove(self) -> bool:
+        """Remove the hook, and return whether it was still there."""
+        return self._remove()
+
+
+class GradNode:
+    """The step on the tape that made a tensor."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def name(self) -> str:
+        """Return the op's name."""
+        return self._name
+
+
+@method
+def backward(
+    self: Tensor,
+    grad_tensor: Tensor | None = None,
+    retain_graph: bool = False,
+    *,
+    dump_backward_graph_path: str | None = None,
+) -> None:
+    """Add this tensor's gradient to `.grad` of every leaf that it depends on."""
+    autograd.backward(self, grad_tensor, retain_graph, dump_backward_graph_path=dump_backward_graph_path)
+
+
+@method
+def register_hook(self: Tensor, hook: Callable[[Tensor], Tensor | None]) -> TensorHookRemoveHelper:
+    """Call `hook` with this tensor's gradient. What it returns, if anything, replaces the gradient."""
+    if self.stop_gradient:
+        raise RuntimeError("register_hook: the tensor has stop_gradient=True, so it will get no gradient")
+    return TensorHookRemoveHelper(_C.add_hook(self, hook))
+
+
+@method
+def clear_grad(self: Tensor, set_to_zero: bool = True) -> None:
+    """Set the gradient to zeros, or drop it."""
+    self.clear_gradient(bool(set_to_zero))
+
+
+@method
+def gradient(self: Tensor) -> NDArray[Any] | None:
+    """Return the gradient as an array, if there is one."""
+    return None if self.grad is None else _C.copy_out(self.grad)
+
+
+@method
+def detach_(self: Tensor) -> Tensor:
+    """Cut this tensor from the tape."""
+    self._forget_history()
+    return self
+
+
+@method
+def requires_grad_(self: Tensor, requires_grad: bool = True) -> Tensor:
+    """Set `stop_gradient` to the opposite, and return this tensor."""
+    self.stop_gradient = not requires_grad
+    return self
+
+
+Tensor.requires_grad = property(lambda self: not self.stop_gradient, requires_grad_)
+Tensor.grad_fn = property(lambda self: GradNode(name) if (name := _C.node_name(self)) else None)

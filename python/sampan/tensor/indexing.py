@@ -1,0 +1,3 @@
+"""Gathering and scattering."""
+
+__all__: list[str] = []

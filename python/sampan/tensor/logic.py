@@ -1,0 +1,3 @@
+"""Comparisons and tests."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Changing shapes, joining and splitting."""
+
+__all__: list[str] = []

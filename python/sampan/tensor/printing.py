@@ -1,0 +1,3 @@
+"""How tensors print."""
+
+__all__: list[str] = []

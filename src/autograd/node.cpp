@@ -1,0 +1,73 @@
+#include "autograd/node.h"
+
+#include <atomic>
+#include <vector>
+
+#include "ops/recorder.h"
+
+namespace sampan::autograd {
+namespace {
+
+std::atomic<uint64_t> next_sequence = 0;
+
+}  // namespace
+
+Node::Node(Edges inputs) : inputs_(std::move(inputs)), sequence_(next_sequence++) {}
+
+// Only the outermost destructor frees nodes; the others hand theirs to it. So a long chain needs no deep stack.
+Node::~Node() {
+  thread_local std::vector<std::shared_ptr<Node>>* outermost = nullptr;
+  std::vector<std::shared_ptr<Node>> dying;
+  for (Edge& edge : inputs_) {
+    if (edge.node.use_count() == 1) (outermost != nullptr ? *outermost : dying).push_back(std::move(edge.node));
+    edge.node.reset();
+  }
+  if (outermost != nullptr) return;
+  outermost = &dying;
+  while (!dying.empty()) {
+    const std::shared_ptr<Node> node = std::move(dying.back());
+    dying.pop_back();
+  }
+  outermost = nullptr;
+}
+
+void Node::produce(const Tensor& tensor) {
+  History& history = tensor.history();
+  history.requires_grad = true;
+  history.edge = {shared_from_this(), outputs_.size()};
+  outputs_.push_back({tensor.spec(), nullptr});
+}
+
+SavedTensor SavedTensor::shape_of(const Tensor& tensor) {
+  SavedTensor saved;
+  saved.data_ = Tensor::placeholder(tensor.shape(), tensor.dtype());
+  return saved;
+}
+
+Tensor SavedTensor::unpack(const Node& owner, const Edge& edge) const {
+  if (released_) {
+    fail(ErrorKind::Fatal,
+         "{}: an earlier backward pass freed the tensors that its gradient needs; give that pass retain_graph=True",
+         owner.name());
+  }
+  if (!data_ || !data_.storage()) return data_;
+  if (data_.storage()->version() != version_) {
+    fail(ErrorKind::PermissionDenied,
+         "{}: a tensor of shape {} that its gradient needs has been modified by an inplace operation (its version is "
+         "{}, and was {}); modify a clone instead",
+         owner.name(), data_.shape(), data_.storage()->version(), version_);
+  }
+  if (!edge.node || !grad_enabled()) return data_;
+  Tensor linked = data_.detach();
+  linked.history().requires_grad = true;
+  linked.history().edge = edge;
+  return linked;
+}
+
+void SavedTensor::release() {
+  if (!data_ || !data_.storage()) return;
+  data_ = {};
+  released_ = true;
+}
+
+}  // namespace sampan::autograd

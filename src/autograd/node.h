@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "core/tensor.h"
+
+namespace sampan::autograd {
+
+/// Sees a gradient, and may return another in its place.
+using Hook = std::function<Tensor(const Tensor&)>;
+
+/// What a user has attached to a tensor's place on the tape.
+struct Observers {
+  std::map<uint64_t, Hook> hooks;
+  /// Whether `backward` adds the gradient to `grad`.
+  bool retains = false;
+  Tensor grad;
+  /// `grad` is absent but stands for zeros, so that the next gradient is moved in and not added.
+  bool cleared = false;
+};
+
+/// One step on the tape. It turns the gradients of its outputs into those of its inputs.
+class Node : public std::enable_shared_from_this<Node> {
+ public:
+  struct Output {
+    Spec spec;
+    std::shared_ptr<Observers> observers;
+  };
+  using Edges = SmallVector<Edge, 3>;
+
+  /// An input that needs no gradient has an edge with no node.
+  explicit Node(Edges inputs);
+  Node(const Node&) = delete;
+  Node& operator=(const Node&) = delete;
+  virtual ~Node();
+
+  virtual std::string_view name() const = 0;
+  /// Takes a gradient for each output that received one. Returns one for each wanted input, or an absent tensor for
+  /// zero. They may still be broadcast and promoted.
+  virtual Tensors backward(Tensors& grads, std::span<const bool> wanted) = 0;
+  /// Frees what was saved for `backward`.
+  virtual void release() {}
+
+  /// Every node has a higher sequence number than the nodes of its inputs.
+  uint64_t sequence() const { return sequence_; }
+  const Edges& inputs() const { return inputs_; }
+  bool is_leaf() const { return inputs_.empty(); }
+  std::span<Output> outputs() { return outputs_; }
+
+  /// Makes `tensor` the next output of this node.
+  void produce(const Tensor& tensor);
+
+ private:
+  Edges inputs_;
+  SmallVector<Output, 1> outputs_;
+  uint64_t sequence_;
+};
+
+/// A tensor kept for a backward step. It holds memory but no history, so that saving can never form a cycle.
+class SavedTensor {
+ public:
+  SavedTensor() = default;
+  explicit SavedTensor(const Tensor& tensor) : data_(tensor.detach()), version_(tensor.storage()->version()) {}
+  static SavedTensor shape_of(const Tensor& tensor);
+
+  /// Throws if the tensor was since written in place. While ops are recorded, its gradient goes to `edge`.
+  Tensor unpack(const Node& owner, const Edge& edge) const;
+  void release();
+
+ private:
+  Tensor data_;
+  uint64_t version_ = 0;
+  bool released_ = false;
+};
+
+}  // namespace sampan::autograd

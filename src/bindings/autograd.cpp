@@ -1,0 +1,102 @@
+#include <nanobind/stl/function.h>
+#include <nanobind/stl/string.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "autograd/engine.h"
+#include "autograd/history.h"
+#include "bindings/bindings.h"
+#include "ops/recorder.h"
+
+namespace sampan::python {
+namespace {
+
+using autograd::Node;
+using autograd::SavedTensor;
+
+/// A call of a PyLayer. `backward(saved, grads)` returns one gradient for each input.
+class FunctionNode final : public Node {
+ public:
+  FunctionNode(std::string name, TensorSpan inputs, nb::object backward)
+      : Node(autograd::edges_of(inputs)), name_(std::move(name)), backward_(std::move(backward)) {}
+
+  std::string_view name() const override { return name_; }
+
+  /// Keeps `tensor` with its history, which is this node if it is one of `results`.
+  void save(const Tensor& tensor, TensorSpan results) {
+    const auto result = std::ranges::find_if(results, [&](const Tensor& other) { return other.is(tensor); });
+    const Edge edge =
+        result == results.end() ? autograd::edge_of(tensor) : Edge{nullptr, size_t(result - results.begin())};
+    saved_.push_back({tensor ? SavedTensor(tensor) : SavedTensor(), edge, result != results.end()});
+  }
+
+  Tensors backward(Tensors& grads, std::span<const bool> /*wanted*/) override {
+    Tensors saved;
+    for (const Saved& item : saved_) {
+      saved.push_back(
+          item.tensor.unpack(*this, item.is_result ? Edge{shared_from_this(), item.edge.output} : item.edge));
+    }
+    Tensors results = to_tensors(backward_(wrap_list(saved), wrap_list(grads)));
+    results.resize(inputs().size());
+    return results;
+  }
+
+  void release() override {
+    for (Saved& item : saved_) item.tensor.release();
+  }
+
+ private:
+  struct Saved {
+    SavedTensor tensor;
+    Edge edge;
+    bool is_result;
+  };
+
+  std::string name_;
+  nb::object backward_;
+  std::vector<Saved> saved_;
+};
+
+/// Returns `results` anew, as outputs of a node: a context that holds the originals then forms no cycle.
+nb::list record_function(std::string name, nb::handle inputs, nb::handle results, nb::handle saved,
+                         nb::object backward) {
+  const Tensors originals = to_tensors(results);
+  const auto node = std::make_shared<FunctionNode>(std::move(name), to_tensors(inputs), std::move(backward));
+  for (const Tensor& tensor : to_tensors(saved)) node->save(tensor, originals);
+  Tensors outputs;
+  for (const Tensor& result : originals) {
+    outputs.push_back(result.detach());
+    node->produce(outputs.back());
+  }
+  return wrap_list(outputs);
+}
+
+std::function<bool()> add_hook(const Tensor& x, const nb::callable& hook) {
+  return autograd::add_hook(x, [hook](const Tensor& grad) { return to_tensors(nb::make_tuple(hook(wrap(grad))))[0]; });
+}
+
+}  // namespace
+
+void bind_autograd(nb::module_& module) {
+  autograd::set_interrupt_check([] {
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+  });
+  module.def("is_grad_enabled", grad_enabled);
+  module.def("set_grad_enabled", set_grad_enabled);
+  module.def("add_hook", add_hook);
+  module.def("record_function", record_function);
+  module.def("node_name",
+             [](const Tensor& x) { return autograd::is_leaf(x) ? "" : std::string(x.history().edge.node->name()); });
+  module.def("backward", [](nb::handle roots, nb::handle seeds, bool retain_graph) {
+    autograd::backward(to_tensors(roots), to_tensors(seeds), {.retain_graph = retain_graph});
+  });
+  module.def("grad", [](nb::handle roots, nb::handle seeds, nb::handle inputs, nb::handle constants, bool retain_graph,
+                        bool create_graph) {
+    const Tensors held = to_tensors(constants);
+    return wrap_list(
+        autograd::grad(to_tensors(roots), to_tensors(seeds), to_tensors(inputs), {retain_graph, create_graph, held}));
+  });
+}
+
+}  // namespace sampan::python

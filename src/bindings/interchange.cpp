@@ -1,0 +1,73 @@
+// Memory in and out, through the buffer protocol and DLPack.
+
+#include <nanobind/ndarray.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "bindings/bindings.h"
+#include "ops/api.h"
+
+namespace sampan::python {
+namespace {
+
+nb::dlpack::dtype describe(DType dtype) {
+  using Code = nb::dlpack::dtype_code;
+  Code code = kFloat.has(dtype) ? Code::Float : (kComplex.has(dtype) ? Code::Complex : Code::Int);
+  if (dtype == DType::Bool) code = Code::Bool;
+  if (dtype == DType::UInt8) code = Code::UInt;
+  if (dtype == DType::BFloat16) code = Code::Bfloat;
+  return {static_cast<uint8_t>(code), static_cast<uint8_t>(8 * size_of(dtype)), 1};
+}
+
+/// NumPy has no bfloat16, so Paddle passes its bits as uint16.
+nb::dlpack::dtype describe_to_numpy(DType dtype) {
+  return dtype == DType::BFloat16 ? nb::dtype<uint16_t>() : describe(dtype);
+}
+
+DType recognise(nb::dlpack::dtype given) {
+  for (size_t i = 0; i < kDTypeCount; ++i) {
+    const auto dtype = static_cast<DType>(i);
+    if (given == describe(dtype) || given == describe_to_numpy(dtype)) return dtype;
+  }
+  fail(ErrorKind::InvalidArgument, "no dtype has DLPack's type code {} with {} bits", given.code, given.bits);
+}
+
+template <class Array>
+Tensor borrow(const Array& array) {
+  const DType dtype = recognise(array.dtype());
+  const int64_t item_size = size_of(dtype);
+  Layout layout{{array.shape_ptr(), array.shape_ptr() + array.ndim()},
+                {array.stride_ptr(), array.stride_ptr() + array.ndim()}};
+  if (layout.shape.contains(0)) return Tensor::empty(layout.shape, dtype);
+  require(reinterpret_cast<uintptr_t>(array.data()) % size_of(real_dtype(dtype)) == 0, "the {} data is not aligned",
+          dtype);
+  const auto [low, high] = layout.bounds();
+  layout.offset = -low;
+  auto* first = static_cast<std::byte*>(const_cast<void*>(array.data())) + low * item_size;
+  return {std::make_shared<Storage>(first, (high - low + 1) * item_size, std::make_shared<Array>(array)), layout,
+          dtype};
+}
+
+template <class Framework>
+nb::ndarray<Framework> lend(const Tensor& x, nb::dlpack::dtype dtype) {
+  const nb::capsule owner(new Tensor(x.detach()), [](void* tensor) noexcept { delete static_cast<Tensor*>(tensor); });
+  const std::vector<size_t> shape(x.shape().begin(), x.shape().end());
+  return {x.data(), shape.size(), shape.data(), owner, x.strides().data(), dtype, nb::device::cpu::value};
+}
+
+}  // namespace
+
+void bind_interchange(nb::module_& module) {
+  module.def("copy_in", [](const nb::ndarray<nb::ro, nb::device::cpu>& array) { return wrap(assign(borrow(array))); });
+  module.def("copy_out",
+             [](const Tensor& x) { return lend<nb::numpy>(assign(x.detach()), describe_to_numpy(x.dtype())); });
+  module.def(
+      "share_in", [](const nb::ndarray<nb::device::cpu>& array) { return wrap(borrow(array)); }, nb::arg().noconvert());
+  module.def("share_out", [](const Tensor& x) {
+    x.storage()->share_out();
+    return lend<nb::array_api>(x, describe(x.dtype()));
+  });
+}
+
+}  // namespace sampan::python

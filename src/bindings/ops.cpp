@@ -1,0 +1,121 @@
+// One function parses the arguments of every op, from the op's own table.
+
+#include <deque>
+#include <string>
+
+#include "bindings/bindings.h"
+#include "ops/dispatch.h"
+#include "ops/table.h"
+
+namespace sampan::python {
+namespace {
+
+[[noreturn]] void refuse(const Param& param, const char* expected, nb::handle given) {
+  fail(ErrorKind::InvalidArgument, "argument '{}' must be {}, but got {}", param.name, expected,
+       try_tensor(given) != nullptr
+           ? fmt::format("a {} Tensor of shape {}", try_tensor(given)->dtype(), try_tensor(given)->shape())
+           : nb::str(nb::module_::import_("sampan._errors").attr("describe")(given)).c_str());
+}
+
+template <class T>
+T checked(std::optional<T> value, const Param& param, const char* expected, nb::handle given) {
+  if (!value) refuse(param, expected, given);
+  return *std::move(value);
+}
+
+const Tensor& parse_tensor(const Param& param, nb::handle given) {
+  const Tensor* tensor = try_tensor(given);
+  if (tensor == nullptr) refuse(param, param.kind == Kind::TensorList ? "a list of Tensors" : "a Tensor", given);
+  return *tensor;
+}
+
+Attr parse_attr(const Param& param, nb::handle given) {
+  switch (param.kind) {
+    case Kind::Bool: return !given.is_none() && checked(try_scalar(given), param, "a bool", given).as<bool>();
+    case Kind::Int: return checked(try_int(given), param, "an integer", given);
+    case Kind::Ints: return checked(try_ints(given), param, "a list of integers", given);
+    case Kind::Float: {
+      const Scalar number = checked(try_scalar(given), param, "a number", given);
+      if (kComplex.has(number.dtype())) refuse(param, "a real number", given);
+      return number.as<double>();
+    }
+    case Kind::Scalar: return checked(try_scalar(given), param, "a number", given);
+    case Kind::DType: return to_dtype(given);
+    default:
+      if (!nb::isinstance<nb::str>(given)) refuse(param, "a string", given);
+      return std::string(nb::str(given).c_str());
+  }
+}
+
+void parse(const Op& op, std::span<PyObject* const> given, Args& args) {
+  require(given.size() == op.params.size(), "takes {} arguments, but got {}", op.params.size(), given.size());
+  for (size_t i = 0; i < given.size(); ++i) {
+    const Param& param = op.params[i];
+    const nb::handle value = given[i];
+    if (!param.is_tensor()) {
+      args.attrs.push_back(parse_attr(param, value));
+    } else if (param.kind == Kind::TensorList) {
+      if (!PyList_Check(value.ptr()) && !PyTuple_Check(value.ptr())) refuse(param, "a list of Tensors", value);
+      for (const nb::handle item : value) args.inputs.push_back(parse_tensor(param, item));
+    } else {
+      args.inputs.push_back(param.kind == Kind::OptionalTensor && value.is_none() ? Tensor()
+                                                                                  : parse_tensor(param, value));
+    }
+  }
+}
+
+const Op& op_of(PyObject* self) { return *table::kOps[PyLong_AsSize_t(self)]; }
+
+PyObject* call_op(PyObject* self, PyObject* const* given, Py_ssize_t count) {
+  return guarded([&]() -> nb::object {
+    const Op& op = op_of(self);
+    Args args;
+    naming_errors(op.name, [&] { parse(op, {given, given + count}, args); });
+    Tensors results = call(op, args);
+    if (op.result == Result::None) return nb::none();
+    if (op.result == Result::List) return wrap_list(results);
+    if (op.result == Result::Tuple) return nb::tuple(wrap_list(results));
+    // Two Python objects must not share one tensor's flags.
+    const Tensor* first = op.is_primitive() ? nullptr : try_tensor(given[0]);
+    return first != nullptr && first->is(results[0]) ? nb::borrow(given[0]) : wrap(std::move(results[0]));
+  });
+}
+
+PyObject* call_op_in_place(PyObject* self, PyObject* const* given, Py_ssize_t count) {
+  return guarded([&] {
+    const Op& op = op_of(self);
+    Args args;
+    naming_errors(op.name, [&] { parse(op, {given, given + count}, args); });
+    call_in_place(op, args);
+    return nb::borrow(given[0]);
+  });
+}
+
+void define(nb::module_& module, std::string name, size_t op,
+            PyObject* (*function)(PyObject*, PyObject* const*, Py_ssize_t)) {
+  struct Definition {
+    std::string name;
+    PyMethodDef method;
+  };
+  static std::deque<Definition> definitions;
+  Definition& definition = definitions.emplace_back(Definition{std::move(name)});
+  definition.method = {definition.name.c_str(), reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(function)),
+                       METH_FASTCALL};
+  module.attr(definition.name.c_str()) = nb::steal(PyCFunction_New(&definition.method, nb::int_(op).ptr()));
+}
+
+}  // namespace
+
+void bind_ops(nb::module_& module) {
+  nb::module_ ops = module.def_submodule("ops");
+  for (size_t i = 0; i < table::kOps.size(); ++i) {
+    const Op& op = *table::kOps[i];
+    define(ops, op.name, i, call_op);
+    if (op.has(kInPlace)) define(ops, std::string(op.name) + "_", i, call_op_in_place);
+  }
+  module.def("write", sampan::write);
+  module.def("overwrite", overwrite);
+  module.def("replace", replace);
+}
+
+}  // namespace sampan::python

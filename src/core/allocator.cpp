@@ -1,0 +1,162 @@
+#include "core/allocator.h"
+
+#include <pthread.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <cstdlib>
+#include <mutex>
+
+#include "core/error.h"
+
+namespace sampan::allocator {
+namespace {
+
+constexpr size_t kAlignment = 64;
+constexpr size_t kMappedFrom = size_t{128} << 10;
+constexpr size_t kSlack = size_t{32} << 20;
+constexpr size_t kClassesPerDoubling = 8;
+
+#ifdef __SANITIZE_ADDRESS__
+constexpr bool kCaching = false;  // The sanitizer must see each block's true bounds and lifetime.
+#else
+constexpr bool kCaching = true;
+#endif
+
+/// Sizes are rounded up by at most an eighth, so that similar shapes share blocks.
+struct SizeClass {
+  explicit SizeClass(size_t request) {
+    const size_t units = std::max<size_t>((request + kAlignment - 1) / kAlignment, 1);
+    const size_t shift = std::bit_width((units - 1) / (2 * kClassesPerDoubling));
+    const size_t steps = ((units - 1) >> shift) + 1;
+    index = shift * kClassesPerDoubling + steps;
+    bytes = (steps << shift) * kAlignment;
+  }
+
+  size_t index;
+  size_t bytes;
+};
+
+void* system_allocate(size_t bytes) {
+  if (bytes < kMappedFrom) return std::aligned_alloc(kAlignment, bytes);
+  void* block = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (block == MAP_FAILED) return nullptr;
+#ifdef MADV_HUGEPAGE
+  madvise(block, bytes, MADV_HUGEPAGE);
+#endif
+  return block;
+}
+
+void system_release(void* block, size_t bytes) {
+  if (bytes < kMappedFrom) {
+    std::free(block);
+  } else {
+    munmap(block, bytes);
+  }
+}
+
+class Pool {
+ public:
+  /// Never destroyed: tensors may outlive static destructors.
+  static Pool& instance() {
+    static Pool& pool = *new Pool();
+    return pool;
+  }
+
+  void* allocate(size_t request) {
+    if (request > machine_bytes_) {
+      fail(ErrorKind::ResourceExhausted, "cannot allocate {} bytes on a machine that has {}", request, machine_bytes_);
+    }
+    if (!kCaching) return ::operator new(request, std::align_val_t{kAlignment});
+    const SizeClass size(request);
+    const std::scoped_lock lock(mutex_);
+    Bin& bin = bins_[size.index];
+    bin.bytes = size.bytes;
+    bin.last_use = ++clock_;
+    void* block = bin.head != nullptr ? pop(bin) : grow(size.bytes);
+    usage_.in_use += size.bytes;
+    usage_.peak = std::max(usage_.peak, usage_.in_use);
+    return block;
+  }
+
+  void release(void* block, size_t request) {
+    if (!kCaching) return ::operator delete(block, std::align_val_t{kAlignment});
+    const std::scoped_lock lock(mutex_);
+    Bin& bin = bins_[SizeClass(request).index];
+    bin.head = new (block) FreeBlock{bin.head};
+    usage_.in_use -= bin.bytes;
+    usage_.cached += bin.bytes;
+    trim(machine_bytes_ / 4);
+  }
+
+  void empty() {
+    const std::scoped_lock lock(mutex_);
+    trim(0);
+    usage_.peak = usage_.in_use;
+  }
+
+  Usage usage() {
+    const std::scoped_lock lock(mutex_);
+    return usage_;
+  }
+
+ private:
+  struct FreeBlock {
+    FreeBlock* next;
+  };
+  struct Bin {
+    FreeBlock* head = nullptr;
+    size_t bytes = 0;
+    uint64_t last_use = 0;
+  };
+
+  Pool() {
+    const auto unlock = [] { instance().mutex_.unlock(); };
+    pthread_atfork([] { instance().mutex_.lock(); }, unlock, unlock);
+  }
+
+  void* pop(Bin& bin) {
+    usage_.cached -= bin.bytes;
+    FreeBlock* block = bin.head;
+    bin.head = block->next;
+    return block;
+  }
+
+  /// The pool holds at most half as much again as was ever in use, so memory stays flat when shapes vary.
+  void* grow(size_t bytes) {
+    const size_t in_use = usage_.in_use + bytes;
+    trim(std::max(usage_.peak, in_use) * 3 / 2 + kSlack - in_use);
+    if (void* block = system_allocate(bytes)) return block;
+    trim(0);
+    if (void* block = system_allocate(bytes)) return block;
+    fail(ErrorKind::ResourceExhausted, "cannot allocate {} bytes with {} in use", bytes, usage_.in_use);
+  }
+
+  /// Frees blocks, of the least recently used sizes first, until at most `limit` bytes are cached.
+  void trim(size_t limit) {
+    while (usage_.cached > limit) {
+      Bin& oldest =
+          *std::ranges::min_element(bins_, {}, [](const Bin& bin) { return bin.head ? bin.last_use : UINT64_MAX; });
+      while (oldest.head != nullptr && usage_.cached > limit) system_release(pop(oldest), oldest.bytes);
+    }
+  }
+
+  const size_t machine_bytes_ = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  std::mutex mutex_;
+  std::array<Bin, 64 * kClassesPerDoubling> bins_;
+  uint64_t clock_ = 0;
+  Usage usage_;
+};
+
+}  // namespace
+
+void* allocate(size_t bytes) { return Pool::instance().allocate(bytes); }
+void release(void* block, size_t bytes) noexcept { Pool::instance().release(block, bytes); }
+void empty_cache() { Pool::instance().empty(); }
+Usage usage() { return Pool::instance().usage(); }
+
+}  // namespace sampan::allocator

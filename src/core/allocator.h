@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstddef>
+
+/// Host memory, 64-byte aligned. Freed blocks are kept for reuse, so a steady training loop makes no page faults.
+namespace sampan::allocator {
+
+struct Usage {
+  size_t in_use = 0;
+  size_t cached = 0;
+  size_t peak = 0;
+};
+
+/// Throws ResourceExhausted for more than the machine has.
+void* allocate(size_t bytes);
+void release(void* block, size_t bytes) noexcept;
+
+/// Returns every cached block to the system.
+void empty_cache();
+Usage usage();
+
+}  // namespace sampan::allocator

@@ -1,0 +1,26 @@
+#include "core/error.h"
+
+#include <array>
+#include <utility>
+
+namespace sampan {
+namespace {
+
+std::string_view tag(ErrorKind kind) {
+  constexpr std::array kTags = {"InvalidArgument",  "InvalidType",       "OutOfRange", "NotFound",
+                                "PermissionDenied", "ResourceExhausted", "Fatal"};
+  return kTags[static_cast<size_t>(kind)];
+}
+
+}  // namespace
+
+Error::Error(ErrorKind kind, std::string detail)
+    : kind_(kind), detail_(std::move(detail)), message_(fmt::format("({}) {}", tag(kind), detail_)) {}
+
+void Error::name_op(std::string_view op) { message_ = fmt::format("({}) {}: {}", tag(kind_), op, detail_); }
+
+void throw_error(ErrorKind kind, fmt::string_view format, fmt::format_args args) {
+  throw Error(kind, fmt::vformat(format, args));
+}
+
+}  // namespace sampan

@@ -1,0 +1,70 @@
+#include "core/parallel.h"
+
+#include <omp.h>
+#include <pthread.h>
+
+#include <atomic>
+#include <cmath>
+#include <cstdlib>
+#include <exception>
+#include <fstream>
+
+#include "core/error.h"
+
+namespace sampan {
+namespace {
+
+constexpr int kMaxThreads = 1024;
+
+/// The cores' worth of time that cgroups v2 or v1 allow this process.
+int cgroup_cores() {
+  double quota = 0;
+  double period = 0;
+  if (!(std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period)) {
+    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_quota_us") >> quota;
+    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_period_us") >> period;
+  }
+  return quota > 0 && period > 0 ? static_cast<int>(std::ceil(quota / period)) : kMaxThreads;
+}
+
+std::atomic<int>& thread_count() {
+  static std::atomic<int> count = [] {
+    // A forked child would wait for ever on libgomp's threads, so end them first. They restart on demand.
+    pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
+    return std::min(omp_get_max_threads(), std::getenv("OMP_NUM_THREADS") != nullptr ? kMaxThreads : cgroup_cores());
+  }();
+  return count;
+}
+
+}  // namespace
+
+int num_threads() { return thread_count(); }
+
+void set_num_threads(int count) {
+  require(count >= 1 && count <= kMaxThreads, "the number of threads must be in [1, {}], not {}", kMaxThreads, count);
+  thread_count() = count;
+}
+
+int available_threads() { return omp_in_parallel() != 0 ? 1 : num_threads(); }
+
+void run_in_parallel(int64_t count, int64_t grain, FunctionRef<void(int64_t, int64_t)> body) {
+  const int threads = available_threads();
+  if (threads == 1) return body(0, count);
+  std::exception_ptr failure;
+  // The team keeps its size whatever the work, because libgomp ends and restarts threads when it changes.
+#pragma omp parallel num_threads(threads)
+  {
+    const int64_t parts = std::min<int64_t>(omp_get_num_threads(), count / grain);
+    const int64_t part = omp_get_thread_num();
+    const auto start = [&](int64_t i) { return i * (count / parts) + std::min(i, count % parts); };
+    try {
+      if (part < parts) body(start(part), start(part + 1));
+    } catch (...) {
+#pragma omp critical(sampan_failure)
+      failure = std::current_exception();
+    }
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace sampan

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <utility>
+
+#include "core/allocator.h"
+#include "core/place.h"
+
+namespace sampan {
+
+/// A block of memory that tensors view.
+class Storage {
+ public:
+  /// Something that a kernel derives from the contents and keeps beside them, such as packed weights.
+  struct Cache {
+    virtual ~Cache() = default;
+  };
+
+  explicit Storage(size_t bytes) : data_(static_cast<std::byte*>(allocator::allocate(bytes))), bytes_(bytes) {}
+  /// Borrows memory that `owner` keeps alive.
+  Storage(std::byte* data, size_t bytes, std::shared_ptr<void> owner)
+      : data_(data), bytes_(bytes), owner_(std::move(owner)), shared_out_(true) {}
+  Storage(const Storage&) = delete;
+  Storage& operator=(const Storage&) = delete;
+  ~Storage() {
+    if (!owner_) allocator::release(data_, bytes_);
+  }
+
+  std::byte* data() const { return data_; }
+  size_t bytes() const { return bytes_; }
+  Place place() const { return place_; }
+
+  /// Counts the writes that invalidate a tensor saved for backward. Optimizers and `set_value` leave it alone.
+  uint64_t version() const { return version_; }
+  void bump_version() { ++version_; }
+
+  /// Counts every write, for caches. It means nothing once the memory is shared out, as others write unseen.
+  uint64_t epoch() const { return epoch_; }
+  void bump_epoch() { ++epoch_; }
+  bool is_shared_out() const { return shared_out_; }
+  void share_out() { shared_out_ = true; }
+
+  std::unique_ptr<Cache>& cache() { return cache_; }
+
+ private:
+  std::byte* data_;
+  size_t bytes_;
+  std::shared_ptr<void> owner_;
+  std::unique_ptr<Cache> cache_;
+  uint64_t version_ = 0;
+  uint64_t epoch_ = 0;
+  Place place_;
+  bool shared_out_ = false;
+};
+
+}  // namespace sampan

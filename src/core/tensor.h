@@ -1,0 +1,134 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "core/dtype.h"
+#include "core/scalar.h"
+#include "core/shape.h"
+#include "core/storage.h"
+
+namespace sampan {
+
+/// What a shape rule knows of a tensor.
+struct Spec {
+  Shape shape;
+  DType dtype = DType::Float32;
+};
+
+/// Which elements of a storage a tensor views. Strides and offset count elements; strides may be 0 or negative.
+struct Layout {
+  Shape shape;
+  Ints strides;
+  int64_t offset = 0;
+
+  /// The lowest and the highest position that it reaches. It must have elements.
+  std::pair<int64_t, int64_t> bounds() const;
+  /// False if every element is sure to have a position of its own.
+  bool may_repeat() const;
+};
+
+struct History;
+
+/// A shared handle to a strided view of a storage. A default-constructed one is absent, and tests false.
+class Tensor {
+ public:
+  Tensor() = default;
+  Tensor(std::shared_ptr<Storage> storage, Layout layout, DType dtype);
+
+  /// A row-major tensor whose elements are not set.
+  static Tensor empty(const Shape& shape, DType dtype);
+  /// A tensor that has a shape and a dtype but no memory.
+  static Tensor placeholder(const Shape& shape, DType dtype);
+
+  explicit operator bool() const { return impl_ != nullptr; }
+  bool is(const Tensor& other) const { return impl_ == other.impl_; }
+
+  const Layout& layout() const;
+  const Shape& shape() const { return layout().shape; }
+  const Ints& strides() const { return layout().strides; }
+  int64_t rank() const { return std::ssize(shape()); }
+  /// The length of an axis, which may count from the end. It is not checked.
+  int64_t dim(int64_t axis) const { return shape()[axis < 0 ? axis + rank() : axis]; }
+  int64_t numel() const;
+  DType dtype() const;
+  Spec spec() const { return {shape(), dtype()}; }
+  int64_t item_size() const { return size_of(dtype()); }
+  bool is_contiguous() const;
+
+  const std::shared_ptr<Storage>& storage() const;
+  template <class T = std::byte>
+  T* data() const {
+    return reinterpret_cast<T*>(storage()->data() + layout().offset * item_size());
+  }
+  /// The only element.
+  Scalar item() const;
+
+  /// The same memory under another layout, or the same one, with no history.
+  Tensor view(Layout layout) const { return {storage(), std::move(layout), dtype()}; }
+  Tensor detach() const { return view(layout()); }
+  /// Makes this tensor, under every handle to it, view what `other` views. Its history stays.
+  void rebind(const Tensor& other) const;
+
+  /// Whether some memory may belong to both.
+  bool overlaps(const Tensor& other) const;
+  /// Whether this handle is the only way to reach its memory, and covers all of it.
+  bool is_exclusive() const;
+
+  History& history() const;
+  bool requires_grad() const;
+
+ private:
+  struct Impl;
+  std::shared_ptr<Impl> impl_;
+};
+
+using Tensors = SmallVector<Tensor, 4>;
+using TensorSpan = std::span<const Tensor>;
+
+namespace autograd {
+class Node;
+}
+
+/// Where a gradient goes: one output of a node on the tape.
+struct Edge {
+  std::shared_ptr<autograd::Node> node;
+  size_t output = 0;
+};
+
+/// A tensor's link to the tape. Only autograd interprets it.
+struct History {
+  bool requires_grad = false;
+  Edge edge;
+  /// The tensor that this one is a view of; never itself a view.
+  Tensor base;
+  /// On a base, how many in-place writes were recorded. On a view, how many of them `edge` takes into account.
+  uint64_t writes = 0;
+};
+
+struct Tensor::Impl {
+  Impl(std::shared_ptr<Storage> storage, Layout layout, DType dtype);
+
+  std::shared_ptr<Storage> storage;
+  Layout layout;
+  int64_t numel;
+  DType dtype;
+  bool contiguous = true;
+  History history;
+};
+
+inline const Layout& Tensor::layout() const { return impl_->layout; }
+inline int64_t Tensor::numel() const { return impl_->numel; }
+inline DType Tensor::dtype() const { return impl_->dtype; }
+inline bool Tensor::is_contiguous() const { return impl_->contiguous; }
+inline const std::shared_ptr<Storage>& Tensor::storage() const { return impl_->storage; }
+inline History& Tensor::history() const { return impl_->history; }
+
+inline bool Tensor::requires_grad() const {
+  const History& own = history();
+  const bool stale = own.base && own.base.history().writes != own.writes;
+  return stale ? own.base.history().requires_grad : own.requires_grad;
+}
+
+}  // namespace sampan

@@ -1,0 +1,129 @@
+// Blocking and threading. A block of b is packed to stay in L2, and strips of a pass over it from L1.
+
+#include "cpu/gemm.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/parallel.h"
+#include "core/shape.h"
+#include "core/storage.h"
+
+namespace sampan::cpu {
+namespace {
+
+constexpr int64_t kMaxDepth = 512;
+/// Multiply-adds that repay waking a thread.
+constexpr int64_t kThreadWork = 1 << 16;
+
+int64_t l2_bytes() {
+#ifdef _SC_LEVEL2_CACHE_SIZE
+  static const int64_t reported = sysconf(_SC_LEVEL2_CACHE_SIZE);
+  if (reported > 0) return reported;
+#endif
+  return 512 << 10;
+}
+
+/// The size of equal blocks, a multiple of `unit` and about `limit` at most, that cover `total`.
+int64_t even_block(int64_t total, int64_t limit, int64_t unit) {
+  return round_up(ceil_div(total, ceil_div(total, std::max(limit, unit))), unit);
+}
+
+struct Range {
+  int64_t begin;
+  int64_t end;
+};
+
+/// One thread's rectangle of c.
+template <class T>
+void multiply_part(const Gemm<T>& g, Range rows, Range cols) {
+  const GemmKernels<T>& kernels = gemm_kernels<T>();
+  const int64_t width = kernels.panel_width;
+  // With one strip, each element of b is read once, and packing it would only add a pass.
+  const bool in_place = g.packed_b == nullptr && g.b.col_stride == 1 && rows.end - rows.begin <= kStripRows;
+  const int64_t depth = even_block(g.k, in_place ? 32 : kMaxDepth * 4 / sizeof(T), 1);
+  const int64_t block = even_block(cols.end - cols.begin, l2_bytes() / 2 / sizeof(T) / depth, width);
+  const Storage buffer(g.packed_b != nullptr ? 0 : depth * block * sizeof(T));
+  T* const panels = reinterpret_cast<T*>(buffer.data());
+  std::array<T, kStripRows * kMaxDepth> gathered;
+
+  for (int64_t col = cols.begin, count = 0; col < cols.end; col += count) {
+    count = std::min(block, cols.end - col);
+    if (in_place && count > width) count -= count % width;
+    for (int64_t k = 0; k < g.k; k += depth) {
+      Strip<T> strip{.cols = count, .depth = std::min(depth, g.k - k), .b_stride = width, .c_stride = g.n};
+      if (g.packed_b != nullptr) {
+        strip.b = g.packed_b + col * g.k + k * width;
+        strip.panel_stride = g.k * width;
+      } else if (in_place && count % width == 0) {
+        strip.b = g.b.at(k, col).data;
+        strip.b_stride = g.b.row_stride;
+        strip.panel_stride = width;
+      } else {
+        kernels.pack(panels, g.b.at(k, col), strip.depth, count);
+        strip.b = panels;
+        strip.panel_stride = strip.depth * width;
+      }
+      for (int64_t row = rows.begin; row < rows.end; row += kStripRows) {
+        strip.rows = std::min(kStripRows, rows.end - row);
+        strip.a = g.a.at(row, k);
+        if (g.a.col_stride != 1 && strip.depth > 64 && count > 2 * width) {
+          // A transposed strip takes a cache line for every step, more than L1 holds.
+          for (int64_t i = 0; i < strip.depth; ++i) {
+            for (int64_t r = 0; r < strip.rows; ++r) gathered[i * kStripRows + r] = *strip.a.at(r, i).data;
+          }
+          strip.a = {gathered.data(), 1, kStripRows};
+        }
+        strip.c = g.c + row * g.n + col;
+        strip.addend = k > 0 ? strip.c : (g.bias != nullptr ? g.bias + col : nullptr);
+        strip.addend_stride = k > 0 ? g.n : 0;
+        kernels.multiply(strip);
+      }
+    }
+  }
+}
+
+/// Into how many bands to cut the rows of c; the columns take the remaining factor of `threads`.
+int64_t best_row_bands(int64_t strips, int64_t panels, int64_t threads) {
+  int64_t best = 1;
+  int64_t least = INT64_MAX;
+  for (int64_t bands = 1; bands <= threads; ++bands) {
+    // Fetching a panel costs about as much as two strips over it, and fetching a strip as much as one panel.
+    const int64_t cost = (ceil_div(strips, bands) + 2) * (ceil_div(panels, threads / bands) + 1);
+    if (cost < least) {
+      least = cost;
+      best = bands;
+    }
+  }
+  return best;
+}
+
+}  // namespace
+
+template <class T>
+void gemm(const Gemm<T>& problem) {
+  const int64_t width = gemm_kernels<T>().panel_width;
+  const int64_t strips = ceil_div(problem.m, kStripRows);
+  const int64_t panels = ceil_div(problem.n, width);
+  const int64_t work = strips * kStripRows * problem.n * problem.k;
+  const int64_t threads = work < 2 * kThreadWork ? 1 : std::min<int64_t>(available_threads(), work / kThreadWork);
+  const int64_t row_bands = best_row_bands(strips, panels, threads);
+  const int64_t col_bands = threads / row_bands;
+  const auto band = [](int64_t index, int64_t bands, int64_t units, int64_t unit, int64_t limit) {
+    return Range{units * index / bands * unit, std::min(units * (index + 1) / bands * unit, limit)};
+  };
+  parallel_for(row_bands * col_bands, 1, [&](int64_t begin, int64_t end) {
+    for (int64_t part = begin; part < end; ++part) {
+      const Range rows = band(part / col_bands, row_bands, strips, kStripRows, problem.m);
+      const Range cols = band(part % col_bands, col_bands, panels, width, problem.n);
+      if (rows.begin < rows.end && cols.begin < cols.end) multiply_part(problem, rows, cols);
+    }
+  });
+}
+
+template void gemm(const Gemm<float>&);
+template void gemm(const Gemm<double>&);
+
+}  // namespace sampan::cpu

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+
+namespace sampan::cpu {
+
+/// A matrix in memory. Strides count elements.
+template <class T>
+struct Matrix {
+  T* data;
+  int64_t row_stride;
+  int64_t col_stride;
+
+  Matrix at(int64_t row, int64_t col) const {
+    return {data + row * row_stride + col * col_stride, row_stride, col_stride};
+  }
+};
+
+/// c = a b + bias, where a is m by k, b is k by n, and c is row-major.
+template <class T>
+struct Gemm {
+  int64_t m;
+  int64_t n;
+  int64_t k;
+  Matrix<const T> a;
+  Matrix<const T> b;
+  T* c;
+  /// One for each column, if any.
+  const T* bias = nullptr;
+  /// All of b as `GemmKernels::pack` lays it out, if the caller has that.
+  const T* packed_b = nullptr;
+};
+
+/// For float and double.
+template <class T>
+void gemm(const Gemm<T>& problem);
+
+/// The rows of c that the micro-kernel holds in registers.
+inline constexpr int64_t kStripRows = 6;
+
+/// Up to `kStripRows` rows of c, and the parts of a and b that go into them.
+template <class T>
+struct Strip {
+  int64_t rows;
+  int64_t cols;
+  int64_t depth;
+  Matrix<const T> a;
+  /// Panels of b lie `panel_stride` apart, and their rows `b_stride` apart. Rows are readable up to a whole vector.
+  const T* b;
+  int64_t b_stride;
+  int64_t panel_stride;
+  T* c;
+  int64_t c_stride;
+  /// What the products are added to: c itself, the bias with a stride of 0, or nothing.
+  const T* addend;
+  int64_t addend_stride;
+};
+
+/// The part of GEMM that is compiled for each SIMD target.
+template <class T>
+struct GemmKernels {
+  int64_t panel_width;
+  /// Copies b into panels of `depth` rows by `panel_width` columns, padding the last with zeros.
+  void (*pack)(T* panels, Matrix<const T> b, int64_t depth, int64_t cols);
+  void (*multiply)(const Strip<T>& strip);
+};
+
+template <class T>
+const GemmKernels<T>& gemm_kernels();
+template <>
+const GemmKernels<float>& gemm_kernels();
+template <>
+const GemmKernels<double>& gemm_kernels();
+
+}  // namespace sampan::cpu

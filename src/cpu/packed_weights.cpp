@@ -1,0 +1,92 @@
+#include "cpu/packed_weights.h"
+
+#include <algorithm>
+#include <atomic>
+#include <mutex>
+
+#include "core/parallel.h"
+#include "core/shape.h"
+
+namespace sampan::cpu {
+namespace {
+
+/// With more rows than this in the left operand, packing is too small a part of the product to be worth the memory.
+constexpr int64_t kMaxRows = 128;
+constexpr int64_t kMinElements = 4096;
+constexpr size_t kMaxTotalBytes = size_t{256} << 20;
+constexpr size_t kMaxEntries = 8;
+
+std::atomic<size_t> total_bytes = 0;
+std::mutex cache_mutex;
+
+struct Key {
+  const void* data;
+  int64_t row_stride;
+  int64_t col_stride;
+  int64_t k;
+  int64_t n;
+  int64_t panel_width;
+  size_t item_size;
+
+  bool operator==(const Key&) const = default;
+};
+
+struct Entry {
+  Key key;
+  std::shared_ptr<const Storage> panels;
+};
+
+struct PackedCache final : Storage::Cache {
+  explicit PackedCache(uint64_t epoch) : epoch(epoch) {}
+
+  uint64_t epoch;
+  SmallVector<Entry, 2> entries;
+};
+
+template <class T>
+std::shared_ptr<const Storage> pack(const Gemm<T>& problem) {
+  const GemmKernels<T>& kernels = gemm_kernels<T>();
+  const int64_t width = kernels.panel_width;
+  const size_t bytes = round_up(problem.n, width) * problem.k * sizeof(T);
+  if (total_bytes + bytes > kMaxTotalBytes) return nullptr;
+  std::shared_ptr<const Storage> panels(new Storage(bytes), [](const Storage* storage) {
+    total_bytes -= storage->bytes();
+    delete storage;
+  });
+  total_bytes += bytes;
+  parallel_for(ceil_div(problem.n, width), grain_for(width * problem.k), [&](int64_t begin, int64_t end) {
+    const int64_t col = begin * width;
+    kernels.pack(reinterpret_cast<T*>(panels->data()) + col * problem.k, problem.b.at(0, col), problem.k,
+                 std::min(end * width, problem.n) - col);
+  });
+  return panels;
+}
+
+}  // namespace
+
+template <class T>
+std::shared_ptr<const Storage> packed_weights(Storage& storage, const Gemm<T>& problem) {
+  if (problem.m > kMaxRows || problem.k * problem.n < kMinElements || storage.is_shared_out()) return nullptr;
+  const Key key{
+      problem.b.data, problem.b.row_stride, problem.b.col_stride, problem.k, problem.n, gemm_kernels<T>().panel_width,
+      sizeof(T)};
+  const std::scoped_lock lock(cache_mutex);
+  auto* cache = dynamic_cast<PackedCache*>(storage.cache().get());
+  if (cache == nullptr || cache->epoch != storage.epoch()) {
+    storage.cache() = std::make_unique<PackedCache>(storage.epoch());
+    cache = static_cast<PackedCache*>(storage.cache().get());
+  }
+  Entry* entry = std::ranges::find(cache->entries, key, &Entry::key);
+  if (entry == cache->entries.end()) {
+    if (cache->entries.size() == kMaxEntries) cache->entries.erase(0);
+    cache->entries.push_back({key, nullptr});
+    return nullptr;
+  }
+  if (!entry->panels) entry->panels = pack(problem);
+  return entry->panels;
+}
+
+template std::shared_ptr<const Storage> packed_weights(Storage&, const Gemm<float>&);
+template std::shared_ptr<const Storage> packed_weights(Storage&, const Gemm<double>&);
+
+}  // namespace sampan::cpu

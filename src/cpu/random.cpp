@@ -1,0 +1,119 @@
+// Draws from Paddle's stream. Its numbers are those of libstdc++'s distributions, taken one by one in element order.
+
+#include "core/random.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+#include <vector>
+
+#include "cpu/kernels.h"
+
+namespace sampan::cpu {
+namespace {
+
+constexpr DTypeSet kDrawn = kFloat - kHalf;
+
+template <class T, class Distribution>
+void fill(const Tensor& out, int64_t seed, Distribution distribution) {
+  const auto draw_all = [&](random::Engine& engine) {
+    std::generate_n(out.data<T>(), out.numel(), [&] { return distribution(engine); });
+  };
+  if (seed == 0) return random::draw(draw_all);
+  random::Engine own(seed);
+  draw_all(own);
+}
+
+double normal_cdf(double x) { return std::erfc(-x / std::numbers::sqrt2) / 2; }
+
+/// The x at which `normal_cdf` is p, by Halley's method from the asymptote of the tail.
+double normal_quantile(double p) {
+  if (p > 0.5) return -normal_quantile(1 - p);
+  if (p <= 0) return -std::numeric_limits<double>::infinity();
+  const double t = -2 * std::log(2 * p);
+  double x = -std::sqrt(t - std::log1p(t));
+  for (int iteration = 0; iteration < 4; ++iteration) {
+    const double newton = (normal_cdf(x) - p) * std::sqrt(2 * std::numbers::pi) * std::exp(x * x / 2);
+    x -= newton / (1 + x * newton / 2);
+  }
+  return x;
+}
+
+template <class T>
+void draw_categories(std::vector<T> weights, std::span<int64_t> picks, bool replacement, random::Engine& engine) {
+  for (const T weight : weights)
+    require(weight >= 0 && std::isfinite(weight), "a weight is {}, and must be finite and at least 0", weight);
+  const int64_t possible = std::ranges::count_if(weights, [](T weight) { return weight > 0; });
+  require(possible >= (replacement ? 1 : std::ssize(picks)), "cannot draw {} when only {} weights are above 0",
+          picks.size(), possible);
+  std::uniform_real_distribution<T> unit(0, 1);
+  std::vector<double> bounds(weights.size());
+  for (size_t i = 0; i < picks.size(); ++i) {
+    if (i == 0 || !replacement) std::inclusive_scan(weights.begin(), weights.end(), bounds.begin(), std::plus(), 0.0);
+    picks[i] = std::ranges::upper_bound(bounds, unit(engine) * bounds.back()) - bounds.begin();
+    if (!replacement) weights[picks[i]] = 0;
+  }
+}
+
+}  // namespace
+
+void uniform(const Ints& /*shape*/, DType /*dtype*/, double low, double high, int64_t seed, Tensor& out) {
+  visit_dtype<kDrawn>(out.dtype(),
+                      [&]<class T>() { fill<T>(out, seed, std::uniform_real_distribution<T>(low, high)); });
+}
+
+void gaussian(const Ints& /*shape*/, DType /*dtype*/, double mean, double stddev, int64_t seed, Tensor& out) {
+  visit_dtype<kDrawn>(out.dtype(), [&]<class T>() { fill<T>(out, seed, std::normal_distribution<T>(mean, stddev)); });
+}
+
+void truncated_gaussian(const Ints& /*shape*/, DType /*dtype*/, double mean, double stddev, double low, double high,
+                        int64_t seed, Tensor& out) {
+  const double lowest = normal_cdf((low - mean) / stddev);
+  const double highest = normal_cdf((high - mean) / stddev);
+  visit_dtype<kDrawn>(out.dtype(), [&]<class T>() {
+    fill<T>(out, seed, [&, unit = std::uniform_real_distribution<T>(0, 1)](random::Engine& engine) mutable {
+      const double p = std::lerp(lowest, highest, double{unit(engine)});
+      return static_cast<T>(std::clamp(stddev == 0 ? mean : mean + stddev * normal_quantile(p), low, high));
+    });
+  });
+}
+
+void randint(const Ints& /*shape*/, DType dtype, int64_t low, int64_t high, Tensor& out) {
+  visit_dtype<DTypeSet::range(DType::Int32, DType::Int64)>(
+      dtype, [&]<class T>() { fill<T>(out, 0, std::uniform_int_distribution<T>(low, high - 1)); });
+}
+
+void randperm(int64_t n, DType dtype, Tensor& out) {
+  visit_dtype<DTypeSet::range(DType::Int32, DType::Int64) | kDrawn>(dtype, [&]<class T>() {
+    T* values = out.data<T>();
+    for (int64_t i = 0; i < n; ++i) values[i] = static_cast<T>(i);
+    random::draw([&](random::Engine& engine) { std::shuffle(values, values + n, engine); });
+  });
+}
+
+void bernoulli(const Tensor& x, Tensor& out) {
+  visit_dtype<kDrawn>(x.dtype(), [&]<class T>() {
+    fill<T>(out, 0,
+            [next = x.data<T>(), unit = std::uniform_real_distribution<T>(0, 1)](random::Engine& engine) mutable {
+              const T p = *next++;
+              require(p >= 0 && p <= 1, "a probability is {}, and must be in [0, 1]", p);
+              return static_cast<T>(unit(engine) < p);
+            });
+  });
+}
+
+void multinomial(const Tensor& x, int64_t count, bool replacement, Tensor& out) {
+  const int64_t categories = x.dim(-1);
+  visit_dtype<kDrawn>(x.dtype(), [&]<class T>() {
+    random::draw([&](random::Engine& engine) {
+      for (int64_t row = 0; row < x.numel() / categories; ++row) {
+        const T* weights = x.data<T>() + row * categories;
+        draw_categories<T>({weights, weights + categories}, std::span(out.data<int64_t>() + row * count, count),
+                           replacement, engine);
+      }
+    });
+  });
+}
+
+}  // namespace sampan::cpu

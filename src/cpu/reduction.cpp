@@ -1,0 +1,112 @@
+#include <algorithm>
+
+#include "core/parallel.h"
+#include "cpu/fold.h"
+#include "cpu/kernels.h"
+#include "cpu/scalar_math.h"
+
+namespace sampan::cpu {
+namespace {
+
+template <class T, Fold F>
+void fold_plain(void* out, const void* in, int64_t length, int64_t stride, int64_t width) {
+  auto* totals = static_cast<T*>(out);
+  const auto* row = static_cast<const T*>(in);
+  std::copy_n(row, width, totals);
+  for (int64_t i = 1; i < length; ++i) {
+    row += stride;
+    for (int64_t j = 0; j < width; ++j) {
+      if constexpr (F == Fold::Sum) totals[j] += row[j];
+      if constexpr (F == Fold::Product) totals[j] *= row[j];
+      if constexpr (F == Fold::Max) totals[j] = plain::maximum(totals[j], row[j]);
+      if constexpr (F == Fold::Min) totals[j] = plain::minimum(totals[j], row[j]);
+    }
+  }
+}
+
+template <Fold F>
+FoldKernel fold_kernel(DType dtype) {
+  if (kFloat.has(dtype)) return simd_fold_kernel(F, dtype);
+  FoldKernel kernel = nullptr;
+  visit_dtype<kInt | (F == Fold::Max || F == Fold::Min ? kBool : kComplex)>(
+      dtype, [&]<class T>() { kernel = fold_plain<T, F>; });
+  return kernel;
+}
+
+/// Folds the middle axis of `x` in blocks, then the blocks' results in the same way. The tree keeps rounding errors
+/// small, and its shape does not depend on the number of threads.
+void fold_axis(const Tensor& x, AxisSplit split, FoldKernel first, FoldKernel later, const Tensor& out) {
+  constexpr int64_t kBand = 1024;
+  const int64_t block = split.inner == 1 && kFloat.has(x.dtype()) ? 2048 : 64;
+  const int64_t blocks = ceil_div(split.length, block);
+  const int64_t bands = ceil_div(split.inner, kBand);
+  const Tensor partial = blocks == 1 ? out : Tensor::empty({split.outer, blocks, split.inner}, x.dtype());
+  const int64_t work = std::min(split.length, block) * std::min(split.inner, kBand);
+  const int64_t size = x.item_size();
+  parallel_for(split.outer * blocks * bands, grain_for(work / 2), [&](int64_t begin, int64_t end) {
+    for (int64_t task = begin; task < end; ++task) {
+      const int64_t row = task / bands;
+      const int64_t column = task % bands * kBand;
+      const int64_t start = row % blocks * block;
+      first(partial.data() + (row * split.inner + column) * size,
+            x.data() + ((row / blocks * split.length + start) * split.inner + column) * size,
+            std::min(block, split.length - start), split.inner, std::min(kBand, split.inner - column));
+    }
+  });
+  split.length = blocks;
+  if (blocks > 1) fold_axis(partial, split, later, later, out);
+}
+
+/// Folds each run of neighbouring axes in turn, from the last.
+void fold_axes(Tensor x, const Ints& axes, FoldKernel kernel, Tensor& out) {
+  if (axes.empty()) return assign(x, out);
+  for (size_t end = axes.size(); end > 0;) {
+    size_t begin = end - 1;
+    while (begin > 0 && axes[begin - 1] + 1 == axes[begin]) --begin;
+    Shape shape = x.shape();
+    for (size_t i = begin; i < end; ++i) shape[axes[i]] = 1;
+    const Tensor folded = begin == 0 ? out : Tensor::empty(shape, x.dtype());
+    fold_axis(x, AxisSplit(x.shape(), axes[begin], axes[end - 1] + 1), kernel, kernel, folded);
+    x = folded;
+    end = begin;
+  }
+}
+
+template <Fold F>
+void reduce(const Tensor& x, const Ints& axes, const Scalar& of_nothing, Tensor& out) {
+  if (x.numel() == 0) return full({}, of_nothing, out.dtype(), out);
+  fold_axes(x, axes, fold_kernel<F>(x.dtype()), out);
+}
+
+}  // namespace
+
+void sum(const Tensor& x, const Ints& axes, bool /*keepdim*/, Tensor& out) { reduce<Fold::Sum>(x, axes, 0, out); }
+void prod(const Tensor& x, const Ints& axes, bool /*keepdim*/, Tensor& out) { reduce<Fold::Product>(x, axes, 1, out); }
+void max(const Tensor& x, const Ints& axes, bool /*keepdim*/, Tensor& out) { reduce<Fold::Max>(x, axes, 0, out); }
+void min(const Tensor& x, const Ints& axes, bool /*keepdim*/, Tensor& out) { reduce<Fold::Min>(x, axes, 0, out); }
+void all(const Tensor& x, const Ints& axes, bool /*keepdim*/, Tensor& out) { reduce<Fold::Min>(x, axes, true, out); }
+void any(const Tensor& x, const Ints& axes, bool /*keepdim*/, Tensor& out) { reduce<Fold::Max>(x, axes, false, out); }
+
+void mean(const Tensor& x, const Ints& axes, bool keepdim, Tensor& out) {
+  sum(x, axes, keepdim, out);
+  if (out.numel() == 0) return;
+  const int64_t count = x.numel() / out.numel();
+  visit_dtype<kAll - kBool - kHalf>(x.dtype(), [&]<class T>() {
+    for (T& total : std::span(out.data<T>(), out.numel())) {
+      if constexpr (std::integral<T>) {
+        require(count > 0, "integers of shape {} have no mean along axes {}", x.shape(), axes);
+        total = static_cast<T>(total / count);
+      } else {
+        total /= convert<decltype(std::abs(total))>(count);
+      }
+    }
+  });
+}
+
+void squared_l2_norm(const Tensor& x, Tensor& out) {
+  if (x.numel() == 0) return full({}, 0, out.dtype(), out);
+  fold_axis(x, AxisSplit(x.shape(), 0, x.rank()), simd_fold_kernel(Fold::SumOfSquares, x.dtype()),
+            simd_fold_kernel(Fold::Sum, x.dtype()), out);
+}
+
+}  // namespace sampan::cpu

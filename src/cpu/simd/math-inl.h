@@ -1,0 +1,99 @@
+// The functions that expressions in ops/*.yaml may call, on vectors. Highway's own hold only inside a stated range,
+// so each is wrapped to give what the C library gives everywhere, NaN and infinities included.
+
+#if defined(SAMPAN_CPU_SIMD_MATH_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef SAMPAN_CPU_SIMD_MATH_INL_H
+#undef SAMPAN_CPU_SIMD_MATH_INL_H
+#else
+#define SAMPAN_CPU_SIMD_MATH_INL_H
+#endif
+
+#include <hwy/contrib/math/math-inl.h>
+
+#include <cmath>
+#include <limits>
+#include <numbers>
+
+#include "cpu/simd/vec-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace sampan::cpu::HWY_NAMESPACE {
+
+inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
+inline constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
+
+/// `y`, except where `x` is NaN.
+template <class T>
+HWY_INLINE Vec<T> keep_nan(Vec<T> x, Vec<T> y) {
+  return select(x == x, y, x);
+}
+
+template <class T>
+HWY_INLINE Vec<T> maximum(Vec<T> x, Vec<T> y) {
+  return keep_nan(x, select(x > y, x, y));
+}
+template <class T>
+HWY_INLINE Vec<T> minimum(Vec<T> x, Vec<T> y) {
+  return keep_nan(x, select(x < y, x, y));
+}
+
+template <class T>
+HWY_INLINE Vec<T> sqrt(Vec<T> x) {
+  return hn::Sqrt(x.raw);
+}
+
+template <class T>
+HWY_INLINE Vec<T> exp(Vec<T> x) {
+  // Just past the point of overflow, and still inside what Highway's scaling can reach.
+  const Vec<T> limit(sizeof(T) == 4 ? 89 : 710);
+  return keep_nan<T>(x, hn::Exp(typename Vec<T>::Tag(), hn::Min(x.raw, limit.raw)));
+}
+
+using Floats = Vec<float>;
+inline constexpr Floats::Tag kFloats;
+
+HWY_INLINE Floats abs(Floats x) { return hn::Abs(x.raw); }
+HWY_INLINE Floats with_sign_of(Floats x, Floats magnitude) { return hn::CopySign(magnitude.raw, x.raw); }
+HWY_INLINE Floats sign(Floats x) { return keep_nan(x, select(x == Floats(0), Floats(0), with_sign_of(x, Floats(1)))); }
+
+HWY_INLINE Floats floor(Floats x) { return with_sign_of(x, hn::Floor(x.raw)); }
+HWY_INLINE Floats ceil(Floats x) { return with_sign_of(x, hn::Ceil(x.raw)); }
+HWY_INLINE Floats trunc(Floats x) { return with_sign_of(x, hn::Trunc(x.raw)); }
+HWY_INLINE Floats round(Floats x) { return with_sign_of(x, hn::Round(x.raw)); }
+
+HWY_INLINE Floats expm1(Floats x) {
+  const Floats near_zero = hn::Expm1(kFloats, hn::Clamp(x.raw, Floats(-20).raw, Floats(1).raw));
+  return select(x < Floats(1), near_zero, exp(x) - Floats(1));
+}
+
+/// `result` for a logarithm of `x`, corrected outside (0, infinity).
+HWY_INLINE Floats logarithm(Floats x, Floats result) {
+  const Floats outside = select(x == Floats(0), Floats(-kInfinity), Floats(kNaN));
+  return select(x > Floats(0), select(x < Floats(kInfinity), result, x), outside);
+}
+HWY_INLINE Floats log(Floats x) { return logarithm(x, hn::Log(kFloats, x.raw)); }
+HWY_INLINE Floats log1p(Floats x) {
+  // Corrects for the rounding of 1 + x.
+  const Floats y = x + Floats(1);
+  const Floats corrected = Floats(hn::Log(kFloats, y.raw)) * (x / (y - Floats(1)));
+  return logarithm(y, select(y == Floats(1), x, corrected));
+}
+
+HWY_INLINE Floats tanh(Floats x) { return keep_nan<float>(x, hn::Tanh(kFloats, x.raw)); }
+
+/// Highway reduces the argument of a sine accurately only while it is small.
+template <float (*Exact)(float)>
+HWY_INLINE Floats periodic(Floats x, Floats result) {
+  const auto small = abs(x) < Floats(100);
+  if (hn::AllTrue(kFloats, small)) return result;
+  auto lanes = x.lanes();
+  for (float& lane : lanes) lane = Exact(lane);
+  return select(small, result, Floats::load(lanes.data()));
+}
+HWY_INLINE Floats sin(Floats x) { return periodic<::sinf>(x, hn::Sin(kFloats, x.raw)); }
+HWY_INLINE Floats cos(Floats x) { return periodic<::cosf>(x, hn::Cos(kFloats, x.raw)); }
+
+}  // namespace sampan::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

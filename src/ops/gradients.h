@@ -1,0 +1,54 @@
+#pragma once
+
+#include <vector>
+
+#include "ops/dispatch.h"
+#include "ops/operators.h"
+
+/// The gradient formulas that are too long for ops/*.yaml. They are written in ops, so they have gradients too.
+namespace sampan {
+
+/// Undoes broadcasting and promotion. The engine applies it to what every formula returns.
+Tensor reduce_to(const Tensor& grad, const Spec& spec);
+
+Tensor grad_of_larger(const Tensor& grad, const Tensor& x, const Tensor& other);
+Tensor scale_grad(const Tensor& grad, const Scalar& factor);
+Tensor sign_grad(const Tensor& grad, const Tensor& x);
+
+/// Repeats the result of a reduction over the `shape` that it came from.
+Tensor unreduce(const Tensor& reduced, const Shape& shape, const Ints& axes);
+int64_t reduced_count(const Shape& shape, const Ints& axes);
+Tensor product_of_others(const Tensor& x, const Ints& axes);
+Tensor extremum_grad(const Tensor& grad, const Tensor& x, const Tensor& out, const Ints& axes);
+Tensor reversed(const Tensor& x, int64_t axis);
+Tensor cumprod_grad(const Tensor& grad, const Tensor& x, const Tensor& out, int64_t axis);
+Tensor unsort(const Tensor& grad, const Shape& shape, const Tensor& indices, int64_t axis);
+
+/// Zeros of `shape`, with `grad` in the part that `view` selects.
+template <class View, class... Attrs>
+Tensor embed(const Tensor& grad, const Shape& shape, View view, Attrs... attrs) {
+  Tensor result = zeros(shape, grad.dtype());
+  write(view(result, attrs...), grad);
+  return result;
+}
+
+/// A vector of `size` zeros, with `grad` added at the positions of `layout`.
+Tensor spread(const Tensor& grad, int64_t size, const Layout& layout);
+Ints inverse_permutation(const Ints& order);
+std::vector<Shape> shapes_of(TensorSpan xs);
+Tensors unconcat(const Tensor& grad, const std::vector<Shape>& shapes, int64_t axis);
+
+/// The derivatives of an element of `index_reduce` by the element of `x`, and by each value, that went into it.
+Tensor index_reduce_by_x(const Tensor& x, const Tensor& value, const Tensor& out, TensorSpan indices, int64_t axis,
+                         const std::string& mode);
+Tensor index_reduce_by_value(const Tensor& x, const Tensor& value, const Tensor& out, TensorSpan indices, int64_t axis,
+                             const std::string& mode);
+Tensor embedding_grad(const Tensor& grad, const Shape& shape, const Tensor& ids, int64_t padding);
+
+Tensor matmul_grad_x(const Tensor& grad, const Shape& x_shape, const Tensor& y, bool transpose_x, bool transpose_y);
+Tensor matmul_grad_y(const Tensor& grad, const Tensor& x, const Shape& y_shape, bool transpose_x, bool transpose_y);
+Tensor cofactor_grad(const Tensor& grad, const Tensor& x, const Tensor& out);
+
+Tensor unfused_cross_entropy_grad(const Tensor& grad, const Tensor& logits, const Tensor& label, int64_t ignore_index);
+
+}  // namespace sampan

@@ -1,0 +1,1 @@
+"""Turns the declarations in ops/*.yaml into tables and thin wrappers."""
