@@ -1,0 +1,52 @@
+"""The `sampan` command. It does without argparse: that is slow to import, and most arguments are another program's."""
+
+import sys
+
+from sampan import _C, __version__
+from sampan._run import run_module, run_script
+
+USAGE = """\
+usage: sampan run SCRIPT [ARGS...]      run a Paddle program on Sampan
+       sampan run -m MODULE [ARGS...]   the same, for a module
+       sampan demo [OPTIONS...]         train an LSTM language model (see sampan demo --help)
+       sampan info                      show the version, SIMD target and threads
+       sampan --version
+
+Under `sampan run`, `import paddle` gives Sampan, in child processes too, unless they have SAMPAN_ALIAS=0."""
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return f"sampan {version('sampan')}"
+
+
+def _info() -> str:
+    return (
+        f"{_version()}\n"
+        f"Paddle API: {__version__}\n"
+        f"Python: {sys.version.split()[0]}\n"
+        f"SIMD target: {_C.simd_target()} (available: {', '.join(_C.simd_targets())})\n"
+        f"threads: {_C.num_threads()}"
+    )
+
+
+def main() -> None:
+    """Carry out the command in `sys.argv`."""
+    match sys.argv[1:]:
+        case ["run", "-m", module, *arguments]:
+            run_module(module, arguments)
+        case ["run", script, *arguments] if not script.startswith("-"):
+            run_script(script, arguments)
+        case ["demo", *arguments]:
+            run_module("sampan._demo.language_model", arguments)
+        case ["info"]:
+            print(_info())
+        case ["--version"]:
+            print(_version())
+        case ["-h" | "--help"] | ["run" | "info", "-h" | "--help"]:
+            print(USAGE)
+        case arguments:
+            problem = f"cannot understand {' '.join(arguments)!r}" if arguments else "a command is needed"
+            print(f"sampan: {problem}\n\n{USAGE}", file=sys.stderr)
+            sys.exit(2)
