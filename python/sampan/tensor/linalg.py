@@ -1,3 +1,261 @@
 """Matrix products and linear algebra."""
 
-__all__: list[str] = []
+from __future__ import annotations
+
+import math
+import numbers
+from typing import TYPE_CHECKING
+
+from sampan._C import Tensor, ops
+from sampan._errors import describe, invalid
+from sampan._types import COMPLEXES, HALVES
+from sampan._types import dtype as DType
+from sampan.tensor._define import aliases, in_place, in_place_view, into, method
+from sampan.tensor.attribute import _tensor
+from sampan.tensor.math import _fill_where, _inexact, _widened
+from sampan.tensor.reduction import _as, _axes
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from sampan._typing import DTypeLike, IntsLike
+
+# `det`, `matrix_norm` and `vector_norm` are public only in sampan.linalg.
+__all__ = [
+    "addmm",
+    "addmm_",
+    "bmm",
+    "cross",
+    "dist",
+    "dot",
+    "inner",
+    "kron",
+    "matmul",
+    "mm",
+    "mv",
+    "norm",
+    "outer",
+    "t",
+    "t_",
+]
+
+# Paddle's default axis of `cross`: one more than any tensor of its own can have.
+_FIRST_AXIS_OF_3 = 9
+
+
+def _misshapen(rule: str, *tensors: Tensor, error: type[Exception] = ValueError) -> Exception:
+    return invalid(f"takes {rule}, not {' and '.join(str(list(x.shape)) for x in tensors)}", error)
+
+
+# Products
+
+
+@method
+@aliases(x="input", y="other")
+def matmul(
+    x: Tensor,
+    y: Tensor,
+    transpose_x: bool = False,
+    transpose_y: bool = False,
+    name: str | None = None,
+    *,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Multiply matrices, broadcasting their leading axes. A vector is a row on the left and a column on the right."""
+    result = ops.matmul(x, y, transpose_x, transpose_y)
+    return result if out is None else into(out, result)
+
+
+@method
+def mm(input: Tensor, mat2: Tensor, name: str | None = None) -> Tensor:
+    """Do `matmul`."""
+    return ops.matmul(input, mat2, False, False)
+
+
+@method
+@aliases(x="input", y="mat2")
+def bmm(x: Tensor, y: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
+    """Multiply two equally long batches of matrices."""
+    if _tensor(x).ndim != 3 or _tensor(y).ndim != 3 or x.shape[0] != y.shape[0]:
+        raise _misshapen("two equally long batches of matrices", x, y)
+    return into(out, x @ y)
+
+
+@method
+def mv(x: Tensor, vec: Tensor, name: str | None = None) -> Tensor:
+    """Multiply a matrix by a vector."""
+    if (_tensor(x).ndim, _tensor(vec).ndim) != (2, 1):
+        raise _misshapen("a matrix and a vector", x, vec)
+    return x @ vec
+
+
+@method
+def addmm(
+    input: Tensor, x: Tensor, y: Tensor, beta: float = 1.0, alpha: float = 1.0, name: str | None = None
+) -> Tensor:
+    """Return `beta * input + alpha * (x @ y)`. With a `beta` of 0, not even NaN in `input` counts."""
+    if (_tensor(input).ndim, _tensor(x).ndim, _tensor(y).ndim) not in ((1, 2, 2), (2, 2, 2)):
+        raise _misshapen("a vector or matrix and two matrices", input, x, y)
+    product = x @ y if alpha == 1 else ops.scale(x @ y, alpha, 0)
+    if beta != 1:
+        input = ops.scale(input, beta, 0) if beta else _fill_where(ops.full((), True, DType.BOOL), 0, input)
+    return ops.broadcast_to(input, product.shape) + product
+
+
+@method
+@aliases(x="input", y="other")
+@aliases(y="tensor")
+def dot(x: Tensor, y: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
+    """Return the dot product of two vectors, or of each pair of rows of two matrices. Nothing is conjugated."""
+    if _tensor(x).shape != _tensor(y).shape or x.ndim not in (1, 2):
+        raise _misshapen("two vectors or two matrices of one shape", x, y, error=RuntimeError)
+    return into(out, ops.sum(x * y, -1, False))
+
+
+@method
+def inner(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
+    """Return the dot product of every row of `x` with every row of `y`. A single element just scales the other."""
+    if _tensor(x)._count == 1 or _tensor(y)._count == 1:
+        return ops.multiply(x, y)
+    if x.shape[-1] != y.shape[-1]:
+        raise _misshapen("shapes that end in the same length", x, y)
+    rows = ops.reshape(y, (math.prod(y.shape[:-1]), y.shape[-1]))
+    return ops.reshape(ops.matmul(x, rows, False, True), x.shape[:-1] + y.shape[:-1])
+
+
+@method
+@aliases(x="input", y="vec2")
+def outer(x: Tensor, y: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
+    """Return the matrix of the products of each element of `x` with each of `y`."""
+    return into(out, ops.unsqueeze(ops.flatten(x, 0, -1), 1) * ops.flatten(y, 0, -1))
+
+
+@method
+def kron(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
+    """Return the Kronecker product: a copy of `y` for each element of `x`, scaled by it."""
+    rank = max(_tensor(x).ndim, _tensor(y).ndim)
+    blocks, within = ([1] * (rank - factor.ndim) + factor.shape for factor in (x, y))
+    x = ops.reshape(x, [n for length in blocks for n in (length, 1)])
+    y = ops.reshape(y, [n for length in within for n in (1, length)])
+    return ops.reshape(x * y, [m * n for m, n in zip(blocks, within, strict=True)])
+
+
+@method
+@aliases(axis="dim")
+def cross(x: Tensor, y: Tensor, axis: int | None = _FIRST_AXIS_OF_3, name: str | None = None) -> Tensor:
+    """Return the cross product of the 3-vectors along `axis`, by default the first axis of length 3."""
+    shape = _tensor(x).shape
+    if axis is None or axis == _FIRST_AXIS_OF_3:
+        if 3 not in shape:
+            raise _misshapen("a shape with an axis of length 3", x)
+        axis = shape.index(3)
+    elif not -x.ndim <= axis < x.ndim:
+        raise invalid(f"axis {axis} is out of range for shape {list(shape)}", IndexError)
+    return ops.cross(x, y, axis)
+
+
+@method
+def t(input: Tensor, name: str | None = None) -> Tensor:
+    """Transpose a matrix, and leave a vector or a number as it is."""
+    if _tensor(input).ndim > 2:
+        raise _misshapen("at most 2 axes", input)
+    return ops.transpose(input, (1, 0)) if input.ndim == 2 else input
+
+
+def det(x: Tensor, name: str | None = None) -> Tensor:
+    """Return the determinant of each square matrix in the last two axes."""
+    return ops.det(x)
+
+
+addmm_ = method(in_place(addmm))
+t_ = method(in_place_view(t))
+
+
+# Norms
+
+
+def _power(x: Tensor, p: float) -> Tensor:
+    """Return `x**p` for `x >= 0`, with a gradient of 0 at 0, where it would be infinite."""
+    if p >= 1 or x.stop_gradient:
+        return x**p
+    zero = x == 0
+    return _fill_where(zero, 0 if p > 0 else math.inf, _fill_where(zero, 1, x) ** p)
+
+
+def _norm(x: Tensor, p: float, axes: IntsLike, keepdim: bool) -> Tensor:
+    if p == 2:
+        return _power(ops.sum(ops.square(abs(x) if x.dtype in COMPLEXES else x), axes, keepdim), 0.5)
+    size = abs(x)
+    if p == 1 or x._count == 0:
+        return ops.sum(size, axes, keepdim)
+    if p == 0:
+        return ops.sum(_fill_where(size != 0, 1, size), axes, keepdim)
+    if math.isinf(p):
+        return (ops.max if p > 0 else ops.min)(size, axes, keepdim)
+    # In units of the dominant element, no power overflows.
+    unit = (ops.max if p > 0 else ops.min)(size.detach(), axes, True)
+    unit = _fill_where((unit == 0) | ops.isinf(unit), 1, unit)
+    root = _power(ops.sum(_power(size / unit, p), axes, keepdim), 1 / p)
+    return root * ops.reshape(unit, root.shape)
+
+
+@aliases(x="input", p="ord", axis="dim")
+def vector_norm(
+    x: Tensor,
+    p: float = 2.0,
+    axis: IntsLike | None = None,
+    keepdim: bool = False,
+    name: str | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Return the `p`-norm of the elements along `axis`, or of all of them. Order 0 counts the non-zero ones."""
+    if not isinstance(p, numbers.Real):
+        raise invalid(f"the order of a vector norm must be a number, not {describe(p)}")
+    x = _inexact(_as(x, dtype))
+    result = _norm(_widened(x), float(p), _axes(axis), keepdim)
+    return into(out, result.astype(x.dtype) if x.dtype in HALVES else result)
+
+
+def matrix_norm(
+    x: Tensor, p: float | str = "fro", axis: Sequence[int] = (-2, -1), keepdim: bool = False, name: str | None = None
+) -> Tensor:
+    """Return a norm of the matrices in two axes: 'fro', or the extreme sum of a column (±1) or of a row (±inf)."""
+    if not isinstance(axis, (list, tuple)) or len(axis) != 2:
+        raise invalid(f"a matrix norm needs two axes, not {axis!r}")
+    if p == "fro":
+        return vector_norm(x, 2, axis, keepdim)
+    if p in ("nuc", 2, -2):
+        raise invalid(f"the matrix norm of order {p!r} needs an SVD, which Sampan lacks", NotImplementedError)
+    if isinstance(p, str) or abs(p) not in (1, math.inf):
+        raise invalid(f"the order of a matrix norm must be 'fro', 'nuc', ±1, ±2 or ±inf, not {p!r}")
+    sums = vector_norm(x, 1, axis[0] if abs(p) == 1 else axis[1], True)
+    return vector_norm(sums, math.copysign(math.inf, p), axis, keepdim)
+
+
+@method
+@aliases(x="input", p="ord", axis="dim")
+@aliases(x="A")
+def norm(
+    x: Tensor,
+    p: float | str | None = None,
+    axis: IntsLike | None = None,
+    keepdim: bool = False,
+    out: Tensor | None = None,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """Do `matrix_norm` if `axis` is a pair, and otherwise `vector_norm`. The default is the root of the squares' sum."""
+    x = _as(x, dtype)
+    if p is None or p == "fro":
+        return vector_norm(x, 2, axis, keepdim, out=out)
+    if isinstance(p, str) or (isinstance(axis, (list, tuple)) and len(axis) == 2):
+        return into(out, matrix_norm(x, p, (-2, -1) if axis is None else axis, keepdim))  # type: ignore[arg-type]
+    return vector_norm(x, p, axis, keepdim, out=out)
+
+
+@method
+def dist(x: Tensor, y: Tensor, p: float = 2, name: str | None = None) -> Tensor:
+    """Return the `p`-norm of all the elements of `x - y`."""
+    return vector_norm(ops.subtract(x, y), p)
