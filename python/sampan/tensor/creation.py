@@ -1,3 +1,430 @@
 """Functions that make tensors."""
 
-__all__: list[str] = []
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from sampan import _C
+from sampan._C import Tensor, ops
+from sampan._errors import describe, invalid
+from sampan._types import dtype as DType
+from sampan.framework.dtype import _or_default
+from sampan.tensor._arguments import axis_of, created, integer, shape_of, spread
+from sampan.tensor._convert import from_dlpack, to_tensor
+from sampan.tensor._define import aliases, in_place, into, method
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from sampan._typing import DTypeLike, IntLike, IntsLike, PlaceLike
+
+__all__ = [
+    "arange",
+    "as_tensor",
+    "assign",
+    "clone",
+    "diag",
+    "diag_embed",
+    "diagflat",
+    "empty",
+    "empty_like",
+    "eye",
+    "from_numpy",
+    "full",
+    "full_like",
+    "linspace",
+    "logspace",
+    "meshgrid",
+    "ones",
+    "ones_like",
+    "tril",
+    "tril_",
+    "tril_indices",
+    "triu",
+    "triu_",
+    "triu_indices",
+    "zeros",
+    "zeros_like",
+]
+
+
+# One value everywhere
+
+
+def _number(value: Any) -> Any:
+    """Read a number given as text, a tensor or one of NumPy's."""
+    if isinstance(value, str):
+        return int(value) if value.lstrip("+-").isdigit() else float(value)
+    return value.item() if isinstance(value, (Tensor, np.generic, np.ndarray)) else value
+
+
+@aliases(shape="size")
+def full(
+    shape: IntsLike,
+    fill_value: complex | str | Tensor,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    *,
+    out: Tensor | None = None,
+    device: PlaceLike | None = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
+    """Return a tensor filled with one value. A bool or a complex value sets the dtype; an integer does not."""
+    if dtype is None and isinstance(fill_value, (bool, complex)):
+        dtype = DType.BOOL if isinstance(fill_value, bool) else DType.COMPLEX128
+    return created(ops.full(shape, _number(fill_value), _or_default(dtype)), out, device, requires_grad, pin_memory)
+
+
+@spread(0, shape="size")
+def zeros(
+    shape: IntsLike,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    *,
+    out: Tensor | None = None,
+    device: PlaceLike | None = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
+    """Return a tensor of zeros."""
+    return created(ops.full(shape, 0, _or_default(dtype)), out, device, requires_grad, pin_memory)
+
+
+@spread(0, shape="size")
+def ones(
+    shape: IntsLike,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    *,
+    out: Tensor | None = None,
+    device: PlaceLike | None = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
+    """Return a tensor of ones."""
+    return created(ops.full(shape, 1, _or_default(dtype)), out, device, requires_grad, pin_memory)
+
+
+@spread(0, shape="size")
+def empty(
+    shape: IntsLike,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    *,
+    out: Tensor | None = None,
+    device: PlaceLike | None = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
+    """Return a tensor whose elements are to be set later."""
+    return created(ops.full(shape, 0, _or_default(dtype)), out, device, requires_grad, pin_memory)
+
+
+def _like(x: Tensor, value: Any, dtype: DTypeLike | None) -> Tensor:
+    return ops.full(shape_of(x), value, x.dtype if dtype is None else dtype)
+
+
+@aliases(x="input")
+def full_like(
+    x: Tensor,
+    fill_value: complex | str | Tensor,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    *,
+    device: PlaceLike | None = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
+    """Return a tensor with the shape and dtype of `x`, filled with one value."""
+    return created(_like(x, _number(fill_value), dtype), None, device, requires_grad, pin_memory)
+
+
+@aliases(x="input")
+def zeros_like(
+    x: Tensor,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    *,
+    device: PlaceLike | None = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
+    """Return zeros with the shape and dtype of `x`."""
+    return created(_like(x, 0, dtype), None, device, requires_grad, pin_memory)
+
+
+@aliases(x="input")
+def ones_like(
+    x: Tensor,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    *,
+    device: PlaceLike | None = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
+    """Return ones with the shape and dtype of `x`."""
+    return created(_like(x, 1, dtype), None, device, requires_grad, pin_memory)
+
+
+@aliases(x="input")
+def empty_like(
+    x: Tensor,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    *,
+    device: PlaceLike | None = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
+    """Return a tensor with the shape and dtype of `x`, whose elements are to be set later."""
+    return created(_like(x, 0, dtype), None, device, requires_grad, pin_memory)
+
+
+@method
+def new_full(
+    self: Tensor, size: IntsLike, fill_value: complex | Tensor, *, dtype: DTypeLike | None = None, **options: Any
+) -> Tensor:
+    """As `full`, in the dtype of this tensor."""
+    return full(size, fill_value, self.dtype if dtype is None else dtype, **options)
+
+
+@method
+@spread(1)
+def new_zeros(self: Tensor, size: IntsLike, **options: Any) -> Tensor:
+    """As `zeros`, in the dtype of this tensor."""
+    return new_full(self, size, 0, **options)
+
+
+@method
+@spread(1)
+def new_ones(self: Tensor, size: IntsLike, **options: Any) -> Tensor:
+    """As `ones`, in the dtype of this tensor."""
+    return new_full(self, size, 1, **options)
+
+
+Tensor.new_empty = new_zeros
+
+
+# Ranges
+
+
+def arange(
+    start: float | Tensor = 0,
+    end: float | Tensor | None = None,
+    step: float | Tensor = 1,
+    dtype: DTypeLike | None = None,
+    *,
+    out: Tensor | None = None,
+    device: PlaceLike | None = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """Count from `start` in steps of `step`, stopping before `end`. Whole numbers give int64."""
+    bounds = [_number(value) for value in ((0, start, step) if end is None else (start, end, step))]
+    whole = all(isinstance(value, int) for value in bounds)
+    wanted = DType.INT64 if whole and dtype is None else _or_default(dtype)
+    if not whole and wanted is DType.FLOAT32:
+        # Paddle counts the steps between the bounds as the result would hold them.
+        bounds = [ops.full((), value, wanted).item() for value in bounds]
+    return created(ops.arange(bounds[0], bounds[1], bounds[2], wanted), out, device, requires_grad, pin_memory)
+
+
+@aliases(stop="end", num="steps")
+def linspace(
+    start: float | Tensor,
+    stop: float | Tensor,
+    num: IntLike,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    *,
+    out: Tensor | None = None,
+    device: PlaceLike | None = None,
+    requires_grad: bool = False,
+) -> Tensor:
+    """Return `num` evenly spaced numbers from `start` to `stop`, both included."""
+    wanted = _or_default(dtype)
+    first, last = (ops.full((), value, wanted).item() for value in (start, stop))
+    return created(ops.linspace(first, last, num, wanted), out, device, requires_grad)
+
+
+def logspace(
+    start: float | Tensor,
+    stop: float | Tensor,
+    num: IntLike,
+    base: float | Tensor = 10.0,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """Raise `base` to `num` evenly spaced powers from `start` to `stop`."""
+    wanted = _or_default(dtype)
+    first, last, radix = (ops.full((), value, wanted).item() for value in (start, stop, base))
+    exponents = ops.linspace(first, last, num, DType.FLOAT64)
+    return ops.cast(ops.elementwise_pow(ops.full((), radix, DType.FLOAT64), exponents), wanted)
+
+
+def meshgrid(*args: Any, name: str | None = None, indexing: str | None = None) -> list[Tensor]:
+    """Repeat each vector over the grid of them all. `indexing='xy'` swaps the grid's first two axes."""
+    vectors = args[0] if len(args) == 1 and isinstance(args[0], (list, tuple)) else args
+    if indexing not in (None, "ij", "xy"):
+        raise invalid(f"indexing must be 'ij' or 'xy', not {indexing!r}")
+    if not vectors or any(len(shape_of(x)) > 1 or x.dtype is not vectors[0].dtype for x in vectors):
+        raise invalid(f"takes vectors of one dtype, but got {[(str(x.dtype), list(x.shape)) for x in vectors]}")
+    axes = list(range(len(vectors)))
+    if indexing == "xy":
+        axes[:2] = reversed(axes[:2])
+    grid = [vectors[axis]._count for axis in axes]
+    return [
+        ops.assign(ops.broadcast_to(ops.reshape(x, [x._count] + [1] * (len(grid) - axis - 1)), grid))
+        for x, axis in zip(vectors, axes, strict=True)
+    ]
+
+
+# Diagonals and triangles
+
+
+@aliases(num_rows="n", num_columns="m")
+def eye(
+    num_rows: IntLike,
+    num_columns: IntLike | None = None,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    *,
+    out: Tensor | None = None,
+    device: PlaceLike | None = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
+    """Return a matrix with ones on its diagonal and zeros elsewhere."""
+    shape = [integer(num_rows), integer(num_rows if num_columns is None else num_columns)]
+    if min(shape) < 0:
+        raise invalid(f"the lengths {shape} must not be negative", TypeError)
+    result = ops.full(shape, 0, _or_default(dtype))
+    ops.copy_(ops.diagonal(result, 0, 0, 1), ops.full((), 1, result.dtype))
+    return created(result, out, device, requires_grad, pin_memory)
+
+
+def _triangle(shape: list[int], offset: IntLike, lower: bool) -> Tensor:
+    """Mark the elements of a matrix on a diagonal and to one side of it."""
+    if len(shape) < 2 or min(shape) < 0:
+        raise invalid(f"shape {list(shape)} is not that of matrices")
+    shift = max(-shape[-2], min(integer(offset), shape[-1]))
+    limits = ops.unsqueeze(ops.arange(shift, shift + shape[-2], 1, DType.INT64), 1)
+    columns = ops.arange(0, shape[-1], 1, DType.INT64)
+    return columns <= limits if lower else columns >= limits
+
+
+@method
+@aliases(x="input")
+def tril(x: Tensor, diagonal: int = 0, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
+    """Zero what lies above a diagonal of the matrices in the last two axes."""
+    return into(out, ops.where(_triangle(shape_of(x), diagonal, lower=True), x, ops.full((), 0, x.dtype)))
+
+
+@method
+@aliases(x="input")
+def triu(x: Tensor, diagonal: int = 0, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
+    """Zero what lies below a diagonal of the matrices in the last two axes."""
+    return into(out, ops.where(_triangle(shape_of(x), diagonal, lower=False), x, ops.full((), 0, x.dtype)))
+
+
+tril_ = method(in_place(tril))
+triu_ = method(in_place(triu))
+
+
+def _coordinates(mask: Tensor, dtype: DTypeLike) -> Tensor:
+    return ops.cast(ops.transpose(ops.nonzero(mask), (1, 0)), dtype)
+
+
+def tril_indices(row: int, col: int | None, offset: int = 0, dtype: DTypeLike = "int64") -> Tensor:
+    """Return the rows and the columns of the elements that `tril` keeps."""
+    return _coordinates(_triangle([row, row if col is None else col], offset, lower=True), dtype)
+
+
+def triu_indices(row: int, col: int | None = None, offset: int = 0, dtype: DTypeLike = "int64") -> Tensor:
+    """Return the rows and the columns of the elements that `triu` keeps."""
+    return _coordinates(_triangle([row, row if col is None else col], offset, lower=False), dtype)
+
+
+def _on_diagonal(x: Tensor, offset: int, axis1: int, axis2: int, padding: float) -> Tensor:
+    """Return the tensor of which `x` is a diagonal."""
+    *shape, length = shape_of(x) or [1]
+    side = length + abs(integer(offset))
+    for axis in sorted([axis_of(axis, [*shape, side, side]) for axis in (axis1, axis2)]):
+        shape.insert(axis, side)
+    result = ops.full(shape, padding, x.dtype)
+    _C.write(ops.diagonal(result, offset, axis1, axis2), x)
+    return result
+
+
+@method
+@aliases(x="input", offset="diagonal")
+def diag(x: Tensor, offset: int = 0, padding_value: float = 0, name: str | None = None) -> Tensor:
+    """Copy a diagonal out of a matrix, or put a vector on a diagonal of a new one."""
+    if len(shape_of(x)) > 2:
+        raise invalid(f"takes a vector or a matrix, not shape {list(x.shape)}")
+    return ops.assign(ops.diagonal(x, offset, 0, 1)) if x.ndim == 2 else _on_diagonal(x, offset, 0, 1, padding_value)
+
+
+@method
+def diagflat(x: Tensor, offset: int = 0, name: str | None = None) -> Tensor:
+    """Put all the elements of `x` on a diagonal of a new matrix."""
+    return _on_diagonal(ops.flatten(x, 0, -1), offset, 0, 1, 0)
+
+
+@method
+def diag_embed(input: Any, offset: int = 0, dim1: int = -2, dim2: int = -1) -> Tensor:
+    """Put the vectors in the last axis on a diagonal of new matrices, which lie in `dim1` and `dim2`."""
+    return _on_diagonal(input if isinstance(input, Tensor) else assign(input), offset, dim1, dim2, 0)
+
+
+# Copies
+
+
+def assign(x: Any, output: Tensor | None = None) -> Tensor:
+    """Copy a tensor, an array, a list or a number. Python's floats give float64, and a number gives a vector.
+
+    `output` takes the copy's values, shape and dtype, even if it is a parameter.
+    """
+    if not isinstance(x, Tensor):
+        x = to_tensor(x if isinstance(x, np.ndarray) else np.atleast_1d(x))
+    if output is None:
+        return ops.assign(x)
+    fits = shape_of(output) == x.shape and output.dtype is x.dtype
+    source = x if fits else ops.assign(x)
+    if output.stop_gradient or not output.is_leaf:
+        return into(output, source)
+    if fits:
+        ops.copy_(output, source)
+    else:
+        output._set_data(source)
+    return output
+
+
+@method
+@aliases(x="input")
+def clone(x: Tensor, name: str | None = None) -> Tensor:
+    """Copy `x`. Gradients flow back through the copy."""
+    return ops.assign(x)
+
+
+def as_tensor(
+    data: Any,
+    dtype: DTypeLike | None = None,
+    device: PlaceLike | None = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
+    """As `to_tensor`, with PyTorch's names for the options."""
+    return created(to_tensor(data, dtype), None, device, requires_grad, pin_memory)
+
+
+def from_numpy(ndarray: NDArray[Any]) -> Tensor:
+    """Return a tensor on the memory of an array."""
+    if not isinstance(ndarray, np.ndarray):
+        raise invalid(f"takes an array, not {describe(ndarray)}", TypeError)
+    return from_dlpack(ndarray)

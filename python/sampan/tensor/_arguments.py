@@ -1,0 +1,85 @@
+"""Reading the arguments that shapes and new tensors come with."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
+
+from sampan._C import Tensor
+from sampan._errors import describe, invalid
+from sampan.device import _resolve
+from sampan.tensor._define import F, aliases, into
+
+if TYPE_CHECKING:
+    from sampan._typing import PlaceLike
+
+_INTEGERS = (int, np.integer, Tensor)
+
+
+def spread(position: int, **names: str) -> Callable[[F], F]:
+    """As `aliases`, and accept the list at `position` as separate arguments too: `zeros(2, 3)`."""
+    following = position + 1
+
+    def decorate(function: F) -> F:
+        renaming = aliases(**names)(function)
+
+        @functools.wraps(function)
+        def gathering(*args: Any, **kwargs: Any) -> Any:
+            if len(args) > following and isinstance(args[following], _INTEGERS):
+                args = (*args[:position], args[position:])
+            return renaming(*args, **kwargs) if kwargs else function(*args)
+
+        return cast(F, gathering)
+
+    return decorate
+
+
+def integer(value: Any) -> int:
+    """Return a whole number, which may be given as a tensor, as Python's."""
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise invalid(f"expected an integer, but got {describe(value)}", TypeError) from None
+
+
+def integers(values: Any) -> list[int]:
+    """Return one or several whole numbers as a new list."""
+    if isinstance(values, (Tensor, np.ndarray)):
+        values = values.tolist()
+    if isinstance(values, (list, tuple, range)):
+        return [value if type(value) is int else integer(value) for value in values]
+    return [integer(values)]
+
+
+def shape_of(x: Tensor) -> list[int]:
+    """Return the shape of an argument that must be a tensor, as a new list."""
+    if not isinstance(x, Tensor):
+        raise invalid(f"expected a Tensor, but got {describe(x)}")
+    return x.shape
+
+
+def axis_of(axis: Any, shape: list[int]) -> int:
+    """Return an axis of `shape`, counted from the front."""
+    index = integer(axis)
+    if not -len(shape) <= index < len(shape):
+        raise invalid(f"shape {list(shape)} has no axis {index}")
+    return index % len(shape)
+
+
+def created(
+    result: Tensor, out: Tensor | None, device: PlaceLike | None, requires_grad: bool, pin_memory: bool = False
+) -> Tensor:
+    """Honour the options that every function that makes a tensor has."""
+    if device is not None:
+        _resolve(device)
+    if pin_memory:
+        raise invalid("Pinning memory is not supported for Place(cpu)", RuntimeError)
+    if out is not None:
+        result = into(out, result)
+    if requires_grad:
+        result.stop_gradient = False
+    return result
