@@ -1,4 +1,4 @@
-"""`sampan run`: stands in for the `python` command, in this process, because a second start-up would double the wait."""
+"""`sampan run`: stands in for the `python` command, in this process: a second start-up would double the wait."""
 
 import builtins
 import os
