@@ -62,11 +62,11 @@ def shape_of(x: Tensor) -> list[int]:
     return x.shape
 
 
-def axis_of(axis: Any, shape: list[int]) -> int:
+def axis_of(axis: Any, shape: list[int], error: type[Exception] = ValueError) -> int:
     """Return an axis of `shape`, counted from the front."""
     index = integer(axis)
     if not -len(shape) <= index < len(shape):
-        raise invalid(f"shape {list(shape)} has no axis {index}")
+        raise invalid(f"shape {list(shape)} has no axis {index}", error)
     return index % len(shape)
 
 

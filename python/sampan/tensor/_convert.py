@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,8 +10,8 @@ import numpy as np
 from sampan import _C
 from sampan._C import Tensor, ops
 from sampan._errors import describe
+from sampan._types import COMPLEXES, FLOATS, parse_dtype
 from sampan._types import dtype as DType
-from sampan._types import parse_dtype
 from sampan.device import _resolve
 from sampan.framework.dtype import _or_default
 from sampan.tensor._define import method
@@ -35,18 +36,37 @@ def _from_array(array: NDArray[Any]) -> Tensor:
     return _C.copy_in(array)
 
 
+def _usual_dtype(dtype: DType) -> DType:
+    """Return the dtype that Python's numbers get if NumPy gave them `dtype`."""
+    default = _or_default(None)
+    if dtype in COMPLEXES:
+        return DType.COMPLEX128 if default is DType.FLOAT64 else DType.COMPLEX64
+    if dtype is DType.INT32:
+        return DType.INT64
+    return default if dtype in FLOATS and dtype is not DType.BFLOAT16 else dtype
+
+
 def _from_python(data: Any, dtype: DType | None) -> Tensor:
     try:
         array = np.asarray(data)
     except ValueError as error:
-        raise ValueError(f"(InvalidArgument) to_tensor: the lists differ in length in {describe(data)}") from error
+        raise ValueError(
+            f"(InvalidArgument) to_tensor: the lists are ragged or too deep in {describe(data)}"
+        ) from error
     if array.dtype.kind in "OSU" and not isinstance(data, (list, tuple, int)):
         raise TypeError(f"(InvalidType) to_tensor: takes numbers, lists, arrays or tensors, not {describe(data)}")
     result = _from_array(array)
-    if dtype is None and array.dtype.kind in "fc" and result.dtype is not (default := _or_default(None)):
-        wide = DType.COMPLEX128 if default is DType.FLOAT64 else DType.COMPLEX64
-        return ops.cast(result, default if array.dtype.kind == "f" else wide)
-    return result
+    if dtype is not None or result.dtype is (wanted := _usual_dtype(result.dtype)):
+        return result
+    # A list of tensors keeps their dtype.
+    if isinstance(data, (list, tuple)) and any(issubclass(kind, Tensor) for kind in set(map(type, data))):
+        return result
+    return ops.cast(result, wanted)
+
+
+def _alike(items: Sequence[Any]) -> bool:
+    first = items[0]
+    return all(isinstance(x, Tensor) and x.dtype is first.dtype and x.shape == first.shape for x in items)
 
 
 def to_tensor(
@@ -59,9 +79,11 @@ def to_tensor(
         result = ops.assign(data.detach())
     elif isinstance(data, (np.ndarray, np.generic)):
         array = np.asarray(data)
-        # uint16 stands for bfloat16's bits, unless whole numbers are asked for.
-        as_numbers = array.dtype == np.uint16 and wanted in (DType.INT32, DType.INT64)
+        # uint16 stands for bfloat16's bits, unless another dtype is asked for.
+        as_numbers = array.dtype == np.uint16 and wanted not in (None, DType.BFLOAT16)
         result = _from_array(array.astype(np.int64) if as_numbers else array)
+    elif isinstance(data, (list, tuple)) and data and isinstance(data[0], Tensor) and _alike(data):
+        result = ops.stack([item.detach() for item in data], 0)
     else:
         result = _from_python(data, wanted)
     if wanted is not None and result.dtype is not wanted:
@@ -70,20 +92,32 @@ def to_tensor(
     return result
 
 
-def construct(*args: Any, value: Any = None, place: PlaceLike | None = None, **options: Any) -> Tensor:
+def construct(*args: Any, **options: Any) -> Tensor:
     """Do the work of `Tensor(...)`: a tensor's memory is shared, data is copied, and integers are a shape."""
-    _resolve(place)
-    stop_gradient = options.pop("stop_gradient", True)
-    if options:
-        raise TypeError(f"Tensor() does not take {', '.join(options)}; use to_tensor")
-    if value is None and all(isinstance(item, int) for item in args):
-        result = ops.full(args or [0], 0, DType.FLOAT32)
+    if "value" not in options and all(isinstance(item, int) for item in args):
+        args = (ops.full(args or [0], 0, DType.FLOAT32),)
+    return _construct(*args, **options)
+
+
+def _construct(
+    value: Any,
+    place: PlaceLike | None = None,
+    persistable: bool = False,
+    zero_copy: bool = False,
+    name: str | None = None,
+    stop_gradient: bool = True,
+    *,
+    device: PlaceLike | None = None,
+) -> Tensor:
+    _resolve(device if place is None else place)
+    if name or persistable:
+        raise TypeError("Tensor() does not take a name or persistable; set them on the result")
+    if isinstance(value, Tensor):
+        result = value.detach()
+    elif isinstance(value, np.ndarray):
+        result = from_dlpack(value) if zero_copy else to_tensor(value)
     else:
-        (data,) = args if value is None else (value, *args)
-        if isinstance(data, Tensor):
-            result = data.detach()
-        else:
-            result = to_tensor(data, None if isinstance(data, np.ndarray) else DType.FLOAT32)
+        result = to_tensor(value, DType.FLOAT32)
     result.stop_gradient = stop_gradient
     return result
 
@@ -149,6 +183,8 @@ def from_dlpack(dlpack: Any, *, device: PlaceLike | None = None, copy: bool | No
     Memory that is read-only is copied, unless `copy` is False.
     """
     _resolve(device)
+    if isinstance(dlpack, Tensor):
+        dlpack = dlpack.__dlpack__()
     try:
         if not copy:
             return _C.share_in(dlpack)
@@ -157,7 +193,9 @@ def from_dlpack(dlpack: Any, *, device: PlaceLike | None = None, copy: bool | No
     try:
         result = _C.copy_in(dlpack)
     except TypeError:
-        raise TypeError(f"(InvalidType) from_dlpack: {describe(dlpack)} is not unused DLPack data on the CPU") from None
+        raise ValueError(
+            f"(InvalidArgument) from_dlpack: {describe(dlpack)} is not unused DLPack data on the CPU"
+        ) from None
     if copy is False:
         raise BufferError("from_dlpack: the memory is read-only, so it cannot be shared")
     return result

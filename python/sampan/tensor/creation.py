@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,10 +10,11 @@ import numpy as np
 from sampan import _C
 from sampan._C import Tensor, ops
 from sampan._errors import describe, invalid
+from sampan._types import INTEGERS
 from sampan._types import dtype as DType
 from sampan.framework.dtype import _or_default
 from sampan.tensor._arguments import axis_of, created, integer, shape_of, spread
-from sampan.tensor._convert import from_dlpack, to_tensor
+from sampan.tensor._convert import to_tensor
 from sampan.tensor._define import aliases, in_place, into, method
 
 if TYPE_CHECKING:
@@ -212,6 +214,11 @@ Tensor.new_empty = new_zeros
 # Ranges
 
 
+def _single_precision_steps(start: float, end: float, step: float) -> float:
+    with np.errstate(all="ignore"):
+        return float(np.ceil((np.float32(end) - np.float32(start)) / np.float32(step)))
+
+
 def arange(
     start: float | Tensor = 0,
     end: float | Tensor | None = None,
@@ -225,13 +232,18 @@ def arange(
     name: str | None = None,
 ) -> Tensor:
     """Count from `start` in steps of `step`, stopping before `end`. Whole numbers give int64."""
-    bounds = [_number(value) for value in ((0, start, step) if end is None else (start, end, step))]
+    first, stop, stride = bounds = [
+        _number(value) for value in ((0, start, step) if end is None else (start, end, step))
+    ]
     whole = all(isinstance(value, int) for value in bounds)
     wanted = DType.INT64 if whole and dtype is None else _or_default(dtype)
-    if not whole and wanted is DType.FLOAT32:
-        # Paddle counts the steps between the bounds as the result would hold them.
-        bounds = [ops.full((), value, wanted).item() for value in bounds]
-    return created(ops.arange(bounds[0], bounds[1], bounds[2], wanted), out, device, requires_grad, pin_memory)
+    if not whole and stride and all(map(math.isfinite, bounds)):
+        # Paddle counts in the dtype of the result, which settles whether a number close to `end` is included.
+        if wanted in INTEGERS:
+            first, stop, stride = map(int, bounds)
+        elif wanted is DType.FLOAT32:
+            stop = first + stride * (_single_precision_steps(first, stop, stride) - 0.5)
+    return created(ops.arange(first, stop, stride, wanted), out, device, requires_grad, pin_memory)
 
 
 @aliases(stop="end", num="steps")
@@ -249,7 +261,7 @@ def linspace(
     """Return `num` evenly spaced numbers from `start` to `stop`, both included."""
     wanted = _or_default(dtype)
     first, last = (ops.full((), value, wanted).item() for value in (start, stop))
-    return created(ops.linspace(first, last, num, wanted), out, device, requires_grad)
+    return created(ops.linspace(first, last, int(num), wanted), out, device, requires_grad)
 
 
 def logspace(
@@ -263,7 +275,7 @@ def logspace(
     """Raise `base` to `num` evenly spaced powers from `start` to `stop`."""
     wanted = _or_default(dtype)
     first, last, radix = (ops.full((), value, wanted).item() for value in (start, stop, base))
-    exponents = ops.linspace(first, last, num, DType.FLOAT64)
+    exponents = ops.linspace(first, last, int(num), DType.FLOAT64)
     return ops.cast(ops.elementwise_pow(ops.full((), radix, DType.FLOAT64), exponents), wanted)
 
 
@@ -362,7 +374,6 @@ def _on_diagonal(x: Tensor, offset: int, axis1: int, axis2: int, padding: float)
 
 
 @method
-@aliases(x="input", offset="diagonal")
 def diag(x: Tensor, offset: int = 0, padding_value: float = 0, name: str | None = None) -> Tensor:
     """Copy a diagonal out of a matrix, or put a vector on a diagonal of a new one."""
     if len(shape_of(x)) > 2:
@@ -395,18 +406,21 @@ def assign(x: Any, output: Tensor | None = None) -> Tensor:
     if output is None:
         return ops.assign(x)
     fits = shape_of(output) == x.shape and output.dtype is x.dtype
-    source = x if fits else ops.assign(x)
-    if output.stop_gradient or not output.is_leaf:
-        return into(output, source)
-    if fits:
-        ops.copy_(output, source)
-    else:
-        output._set_data(source)
-    return output
+    if x is output:
+        return output
+    if output.is_leaf and not output.stop_gradient:
+        if x.stop_gradient or not _C.is_grad_enabled():
+            # The output stays a leaf, so that a parameter can be loaded this way.
+            if fits:
+                ops.copy_(output, x)
+            else:
+                output._set_data(ops.assign(x))
+            return output
+        output.stop_gradient = True
+    return into(output, x if fits else ops.assign(x))
 
 
 @method
-@aliases(x="input")
 def clone(x: Tensor, name: str | None = None) -> Tensor:
     """Copy `x`. Gradients flow back through the copy."""
     return ops.assign(x)
@@ -424,7 +438,7 @@ def as_tensor(
 
 
 def from_numpy(ndarray: NDArray[Any]) -> Tensor:
-    """Return a tensor on the memory of an array."""
+    """Copy an array into a new tensor."""
     if not isinstance(ndarray, np.ndarray):
         raise invalid(f"takes an array, not {describe(ndarray)}", TypeError)
-    return from_dlpack(ndarray)
+    return to_tensor(ndarray)

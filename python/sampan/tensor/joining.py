@@ -246,7 +246,7 @@ def broadcast_tensors(input: Sequence[Tensor], name: str | None = None) -> list[
 
 
 @method
-@spread(1, x="input", repeat_times="dims")
+@aliases(x="input", repeat_times="dims")
 def tile(x: Tensor, repeat_times: IntsLike, name: str | None = None) -> Tensor:
     """Lay copies of `x` side by side, as many along each of the last axes as `repeat_times` says."""
     shape, times = shape_of(x), integers(repeat_times)
@@ -317,7 +317,6 @@ reverse = Tensor.reverse = flip
 
 @method
 @aliases(x="input", axis="dims")
-@aliases(axis="dim")
 def roll(x: Tensor, shifts: IntsLike, axis: IntsLike | None = None, name: str | None = None) -> Tensor:
     """Shift along each axis, or through all the elements, bringing round what falls off the end."""
     shape, amounts, axes = shape_of(x), integers(shifts), [] if axis is None else integers(axis)

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import functools
 import math
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from sampan._types import parse_dtype
 from sampan.tensor import joining
 from sampan.tensor._arguments import axis_of, integer, integers, shape_of, spread
 from sampan.tensor._define import aliases, in_place_view, method
-from sampan.tensor.joining import *
+from sampan.tensor.joining import *  # noqa: F403
 
 if TYPE_CHECKING:
     from sampan._typing import DTypeLike, IntLike, IntsLike
@@ -65,7 +64,10 @@ def _fill_in(shape: IntsLike, old: list[int]) -> list[int]:
         return [old[axis] if length == 0 and axis < len(old) else length for axis, length in enumerate(lengths)]
     if 0 in lengths and lengths.count(-1) == 1:
         # No count of elements settles the -1, so it takes what is left of the lengths other than 0.
-        lengths[lengths.index(-1)] = math.prod(filter(None, old)) // -math.prod(filter(None, lengths))
+        rest, extra = divmod(math.prod(filter(None, old)), -math.prod(filter(None, lengths)))
+        if extra:
+            raise invalid(f"no length for the -1 turns shape {list(old)} into {lengths}")
+        lengths[lengths.index(-1)] = rest
     return lengths
 
 
@@ -157,29 +159,14 @@ def _swapped(x: Tensor, first: IntLike, second: IntLike) -> Tensor:
     return ops.transpose(x, order[: x.ndim])
 
 
-def _or_two_axes(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
-    """Accept PyTorch's form too, which names two axes to swap."""
-    swap = aliases(x="input", dim0="axis0", dim1="axis1")(lambda x, dim0, dim1: _swapped(x, dim0, dim1))
-    renaming = aliases(x="input")(function)
-
-    @functools.wraps(function)
-    def choosing(*args: Any, **kwargs: Any) -> Tensor:
-        if len(args) == 2 and not kwargs:
-            return function(*args)
-        swapping = "dim1" in kwargs or "axis1" in kwargs or (len(args) == 3 and not isinstance(args[2], str | None))
-        return (swap if swapping else renaming)(*args, **kwargs)
-
-    return choosing
-
-
 @method
-@_or_two_axes
-def transpose(x: Tensor, perm: Sequence[int], name: str | None = None) -> Tensor:
-    """View `x` with its axes in the order `perm`. Given two axes instead, swap them."""
-    return ops.transpose(x, perm)
+@aliases(x="input", perm="dim0", name="dim1")
+def transpose(x: Tensor, perm: IntsLike, name: str | IntLike | None = None) -> Tensor:
+    """View `x` with its axes in the order `perm`. PyTorch's `transpose(x, dim0, dim1)` swaps two axes."""
+    return ops.transpose(x, perm) if name is None or isinstance(name, str) else _swapped(x, integer(perm), name)
 
 
-swapaxes = swapdims = Tensor.swapaxes = Tensor.swapdims = transpose
+swapaxes = swapdims = Tensor.swapaxes = Tensor.swapdims = aliases(dim0="axis0", dim1="axis1")(transpose)
 transpose_ = method(in_place_view(transpose))
 
 
@@ -193,9 +180,11 @@ def permute(input: Tensor, dims: IntsLike) -> Tensor:
 @method
 def moveaxis(x: Tensor, source: IntsLike, destination: IntsLike, name: str | None = None) -> Tensor:
     """View `x` with some axes in new places, and the others in their old order."""
-    old, new = ([axis_of(axis, shape_of(x)) for axis in integers(axes)] for axes in (source, destination))
+    old, new = (
+        [axis_of(axis, shape_of(x), AssertionError) for axis in integers(axes)] for axes in (source, destination)
+    )
     if not len(old) == len(new) == len(set(old)) == len(set(new)):
-        raise invalid(f"{source} and {destination} must name equally many axes, each once")
+        raise invalid(f"{source} and {destination} must name equally many axes, each once", AssertionError)
     order = [axis for axis in range(x.ndim) if axis not in old]
     for place, axis in sorted(zip(new, old, strict=True)):
         order.insert(place, axis)

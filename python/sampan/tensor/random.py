@@ -9,7 +9,7 @@ from sampan._C import Tensor, ops
 from sampan._errors import invalid
 from sampan._types import dtype as DType
 from sampan.framework.dtype import _or_default
-from sampan.tensor._arguments import created, shape_of, spread
+from sampan.tensor._arguments import created, integers, shape_of, spread
 from sampan.tensor._define import aliases, into, method
 
 if TYPE_CHECKING:
@@ -33,6 +33,15 @@ __all__ = [
 ]
 
 
+_PARTS = {DType.COMPLEX64: DType.FLOAT32, DType.COMPLEX128: DType.FLOAT64}
+
+
+def _uniform(shape: IntsLike, dtype: DType, low: Any, high: Any, seed: int) -> Tensor:
+    if dtype in _PARTS:
+        return ops.make_complex(*ops.unbind(ops.uniform([2, *integers(shape)], _PARTS[dtype], low, high, seed), 0))
+    return ops.uniform(shape, dtype, low, high, seed)
+
+
 def uniform(
     shape: IntsLike,
     dtype: DTypeLike | None = None,
@@ -46,7 +55,7 @@ def uniform(
     requires_grad: bool = False,
 ) -> Tensor:
     """Draw evenly from `min` up to `max`. A `seed` other than 0 gives the same numbers every time."""
-    return created(ops.uniform(shape, _or_default(dtype), min, max, seed), out, device, requires_grad)
+    return created(_uniform(shape, _or_default(dtype), min, max, seed), out, device, requires_grad)
 
 
 @spread(0, shape="size")
@@ -61,7 +70,7 @@ def rand(
     pin_memory: bool = False,
 ) -> Tensor:
     """Draw evenly from 0 up to 1."""
-    return created(ops.uniform(shape, _or_default(dtype), 0, 1, 0), out, device, requires_grad, pin_memory)
+    return created(_uniform(shape, _or_default(dtype), 0, 1, 0), out, device, requires_grad, pin_memory)
 
 
 def rand_like(
@@ -76,7 +85,11 @@ def rand_like(
     return rand(shape_of(input), input.dtype if dtype is None else dtype, device=device, requires_grad=requires_grad)
 
 
-def _gaussian(shape: IntsLike, dtype: DType, mean: complex, std: float) -> Tensor:
+def _gaussian(shape: IntsLike, dtype: DType, mean: Any, std: Any) -> Tensor:
+    if dtype in _PARTS:
+        # The two parts share the variance.
+        pairs = ops.gaussian([*integers(shape), 2], _PARTS[dtype], 0, std / 2**0.5, 0)
+        return ops.make_complex(*ops.unbind(pairs, -1)) + ops.full((), mean, dtype)
     return ops.gaussian(shape, dtype, mean, std, 0)
 
 
@@ -133,9 +146,13 @@ def normal(
     """Draw from a normal distribution. If `mean` or `std` is a tensor, it sets the shape and the dtype."""
     model = mean if isinstance(mean, Tensor) else std
     if not isinstance(model, Tensor):
-        return into(out, _gaussian(shape, _or_default(None), mean, std))
+        if shape is None:
+            raise invalid("needs a shape, unless mean or std is a tensor")
+        return into(
+            out, _gaussian(shape, DType.COMPLEX64 if isinstance(mean, complex) else _or_default(None), mean, std)
+        )
     if isinstance(std, Tensor) and model is mean:
-        std = ops.reshape(std.astype(model.dtype), model.shape)
+        std = ops.reshape(std.astype(_PARTS.get(model.dtype, model.dtype)), model.shape)
     return into(out, _gaussian(model.shape, model.dtype, 0, 1) * std + mean)
 
 
@@ -201,7 +218,7 @@ def _filled(x: Tensor, values: Tensor) -> Tensor:
 @aliases(min="from", max="to")
 def uniform_(x: Tensor, min: float = 0, max: float = 1.0, seed: int = 0, name: str | None = None) -> Tensor:
     """Fill `x` with draws of `uniform`."""
-    return _filled(x, ops.uniform(shape_of(x), x.dtype, min, max, seed))
+    return _filled(x, _uniform(shape_of(x), x.dtype, min, max, seed))
 
 
 @method
