@@ -1,0 +1,170 @@
+"""Trainable tensors, and how they are named and given their first values."""
+
+from __future__ import annotations
+
+import dataclasses
+import operator
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from sampan._C import Tensor, ops
+from sampan._errors import describe
+from sampan._types import FLOATS
+from sampan.device import _resolve
+from sampan.framework.dtype import _or_default
+from sampan.utils import unique_name
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from sampan._typing import DTypeLike, IntLike, PlaceLike
+
+
+class Parameter(Tensor):
+    """A tensor that layers register and optimizers update.
+
+    `Parameter(data, requires_grad=True)` shares a tensor's memory; `Parameter(shape, dtype)` holds zeros.
+    """
+
+    persistable = True
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        by_shape = isinstance(args[0], (list, tuple)) if args else "shape" in kwargs
+        (self._from_shape if by_shape else self._from_data)(*args, **kwargs)
+
+    def _from_shape(self, shape: Sequence[IntLike], dtype: DTypeLike, **options: Any) -> None:
+        lengths = [operator.index(length) for length in shape]
+        if any(length < 0 for length in lengths):
+            raise AssertionError(f"(InvalidArgument) a parameter cannot have the shape {lengths}")
+        self._from_data(ops.full(lengths, 0, _or_default(dtype)), **options)
+
+    def _from_data(
+        self,
+        data: Tensor | None = None,
+        requires_grad: bool = True,
+        *,
+        name: str | None = None,
+        trainable: bool = True,
+        optimize_attr: dict[str, float] | None = None,
+        regularizer: Any = None,
+        do_model_average: bool | None = None,
+        need_clip: bool = True,
+        is_distributed: bool = False,
+    ) -> None:
+        if data is None:
+            data = ops.full([0], 0, _or_default(None))
+        if not isinstance(data, Tensor):
+            raise TypeError(f"(InvalidType) Parameter: takes a Tensor, or a shape and a dtype, not {describe(data)}")
+        Tensor.__init__(self, data, stop_gradient=not (requires_grad and trainable))
+        self.name = name or unique_name.generate("_eager_param_base")
+        self.optimize_attr = {"learning_rate": 1.0} if optimize_attr is None else optimize_attr
+        self.regularizer = regularizer
+        self.do_model_average = do_model_average
+        self.need_clip = need_clip
+        self.is_distributed = is_distributed
+
+    @classmethod
+    def from_tensor(cls, tensor: Tensor, **kwargs: Any) -> Parameter:
+        """Return a parameter on the memory of `tensor`."""
+        return cls(tensor, **kwargs)
+
+    @property
+    def trainable(self) -> bool:
+        """The opposite of `stop_gradient`."""
+        return not self.stop_gradient
+
+    @trainable.setter
+    def trainable(self, trainable: bool) -> None:
+        if not isinstance(trainable, bool):
+            raise ValueError(f"(InvalidArgument) trainable must be a bool, not {describe(trainable)}")
+        self.stop_gradient = not trainable
+
+    def __repr__(self) -> str:
+        return f"Parameter containing:\n{super().__repr__()}"
+
+    __str__ = __repr__
+
+
+@dataclasses.dataclass(eq=False)
+class ParamAttr:
+    """How to name, initialize and optimize a parameter. `learning_rate` multiplies the optimizer's."""
+
+    name: str | None = None
+    initializer: Callable[..., Any] | None = None
+    learning_rate: float = 1.0
+    regularizer: Any = None
+    trainable: bool = True
+    do_model_average: bool = True
+    need_clip: bool = True
+
+    @staticmethod
+    def _to_attr(arg: Any) -> Any:
+        """Expand the short forms: a name, an initializer or a regularizer. False means no parameter, and stays."""
+        from sampan.nn.initializer import Initializer
+
+        if isinstance(arg, ParamAttr) or arg is False:
+            return arg
+        if arg is None or arg is True:
+            return ParamAttr()
+        if isinstance(arg, str):
+            return ParamAttr(name=arg)
+        if isinstance(arg, Initializer):
+            return ParamAttr(initializer=arg)
+        if isinstance(arg, (list, tuple)):
+            return [ParamAttr._to_attr(item) for item in arg]
+        from sampan.regularizer import WeightDecayRegularizer
+
+        if isinstance(arg, WeightDecayRegularizer):
+            return ParamAttr(regularizer=arg)
+        raise TypeError(f"(InvalidType) {describe(arg)} is not a ParamAttr, a name, an initializer or a regularizer")
+
+
+def _create(
+    owner: str,
+    shape: Sequence[IntLike],
+    dtype: DTypeLike | None,
+    attr: Any,
+    is_bias: bool,
+    default_initializer: Callable[..., Any] | None,
+    device: PlaceLike | None = None,
+) -> Any:
+    """Return a parameter that is named after `owner`, or None if `attr` is False."""
+    # nn imports this module.
+    from sampan.nn import initializer
+
+    _resolve(device)
+    if not (attr := ParamAttr._to_attr(attr)):
+        return None
+    if not isinstance(attr, ParamAttr):
+        raise TypeError(f"(InvalidType) create_parameter: one parameter takes one ParamAttr, not {len(attr)}")
+    dtype = _or_default(dtype)
+    initialize = attr.initializer or initializer._global_initializers[bool(is_bias)] or default_initializer
+    if initialize is None:
+        if dtype not in FLOATS:
+            raise TypeError(f"(InvalidType) create_parameter: a parameter of {dtype} needs an initializer")
+        initialize = initializer.Constant() if is_bias else initializer.XavierUniform()
+    parameter = Parameter(
+        shape=shape,
+        dtype=dtype,
+        name=unique_name._claim(attr.name) if attr.name else unique_name.generate(f"{owner}.{'b' if is_bias else 'w'}"),
+        trainable=attr.trainable,
+        optimize_attr={"learning_rate": attr.learning_rate},
+        regularizer=attr.regularizer,
+        do_model_average=attr.do_model_average,
+        need_clip=attr.need_clip,
+    )
+    initialize(parameter, None)
+    return parameter
+
+
+def create_parameter(
+    shape: Sequence[IntLike],
+    dtype: DTypeLike,
+    name: str | None = None,
+    attr: Any = None,
+    is_bias: bool = False,
+    default_initializer: Callable[..., Any] | None = None,
+) -> Any:
+    """Return a new parameter. With no initializer, a bias starts at 0 and a weight by `XavierUniform`."""
+    owner = name or unique_name.generate("create_parameter")
+    return _create(owner, shape, dtype, name if attr is None else attr, is_bias, default_initializer)

@@ -1,0 +1,1 @@
+"""The layers, by family. `sampan.nn` exports them."""

@@ -1,0 +1,3 @@
+"""Utilities."""
+
+from sampan.utils import dlpack, unique_name
