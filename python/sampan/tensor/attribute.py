@@ -34,7 +34,7 @@ __all__ = [
 ]
 
 
-def _tensor(x: Tensor, error: type[Exception] = ValueError) -> Tensor:
+def _tensor(x: object, error: type[Exception] = ValueError) -> Tensor:
     """Check an argument that is inspected before any op sees it."""
     if not isinstance(x, Tensor):
         raise invalid(f"takes a Tensor, not {describe(x)}", error)
@@ -53,7 +53,6 @@ def rank(input: Tensor) -> Tensor:
 
 
 @method
-@aliases(x="input")
 def numel(x: Tensor, name: str | None = None) -> Tensor:
     """Return the number of elements, as an int64 tensor."""
     return ops.full((), _tensor(x)._count, DType.INT64)

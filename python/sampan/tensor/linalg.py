@@ -12,7 +12,7 @@ from sampan._types import COMPLEXES, HALVES
 from sampan._types import dtype as DType
 from sampan.tensor._define import aliases, in_place, in_place_view, into, method
 from sampan.tensor.attribute import _tensor
-from sampan.tensor.math import _fill_where, _inexact, _widened
+from sampan.tensor.math import _fill_where, _inexact, _promoted, _widened
 from sampan.tensor.reduction import _as, _axes
 
 if TYPE_CHECKING:
@@ -151,7 +151,7 @@ def cross(x: Tensor, y: Tensor, axis: int | None = _FIRST_AXIS_OF_3, name: str |
         axis = shape.index(3)
     elif not -x.ndim <= axis < x.ndim:
         raise invalid(f"axis {axis} is out of range for shape {list(shape)}", IndexError)
-    return ops.cross(x, y, axis)
+    return ops.cross(*_promoted(x, y), axis)
 
 
 @method
@@ -246,7 +246,7 @@ def norm(
     dtype: DTypeLike | None = None,
     name: str | None = None,
 ) -> Tensor:
-    """Do `matrix_norm` if `axis` is a pair, and otherwise `vector_norm`. The default is the root of the squares' sum."""
+    """Do `matrix_norm` if `axis` is a pair, and otherwise `vector_norm`. The default is Euclidean."""
     x = _as(x, dtype)
     if p is None or p == "fro":
         return vector_norm(x, 2, axis, keepdim, out=out)
@@ -256,6 +256,6 @@ def norm(
 
 
 @method
-def dist(x: Tensor, y: Tensor, p: float = 2, name: str | None = None) -> Tensor:
+def dist(x: Tensor, y: Tensor, p: float | Tensor = 2, name: str | None = None) -> Tensor:
     """Return the `p`-norm of all the elements of `x - y`."""
-    return vector_norm(ops.subtract(x, y), p)
+    return vector_norm(ops.subtract(x, y), float(p))

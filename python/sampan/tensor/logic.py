@@ -51,7 +51,7 @@ def equal(x: Tensor, y: Tensor | complex, name: str | None = None, *, out: Tenso
     """Test where `x` equals `y`, which may be a number."""
     if isinstance(y, Tensor):
         return into(out, ops.equal(x, y))
-    return into(out, _tensor(x) == (y if isinstance(y, numbers.Number) else _tensor(y, TypeError)))  # type: ignore[arg-type]
+    return into(out, _tensor(x) == (y if isinstance(y, numbers.Number) else _tensor(y, TypeError)))
 
 
 @method

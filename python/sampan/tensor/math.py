@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import builtins
 import functools
 import math
 import numbers
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from sampan._C import Tensor, ops
 from sampan._errors import describe, invalid
-from sampan._types import COMPLEXES, HALVES, INEXACT, INTEGERS
+from sampan._types import COMPLEXES, FLOATS, HALVES, INEXACT, INTEGERS
 from sampan._types import dtype as DType
 from sampan.tensor._define import aliases, in_place, into, method
 from sampan.tensor._generated import multiply, multiply_, remainder, remainder_
@@ -88,6 +87,14 @@ def _inexact(x: Tensor, dtype: DType = DType.FLOAT32) -> Tensor:
 def _widened(x: Tensor) -> Tensor:
     """Make room for squares and long sums, which overflow 16 bits."""
     return ops.cast(x, DType.FLOAT32) if _tensor(x).dtype in HALVES else x
+
+
+def _promoted(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+    """Cast both to the dtype that arithmetic on them gives."""
+    if _tensor(x).dtype is _tensor(y).dtype:
+        return x, y
+    dtype = ops.add(*(ops.full([0] * operand.ndim, 0, operand.dtype) for operand in (x, y))).dtype
+    return x.astype(dtype), y.astype(dtype)
 
 
 def _by_parts(function: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
@@ -272,37 +279,51 @@ def clip(
     *,
     out: Tensor | None = None,
 ) -> Tensor:
-    """Limit `x` to the range from `min` to `max`. Integers with a floating-point limit give float32."""
-    low, high = _limit(min, -math.inf), _limit(max, math.inf)
-    if low > high:
+    """Limit `x` to the range from `min` to `max`, by default the finite one of its dtype.
+
+    Integers with a floating-point limit give float32.
+    """
+    low, high = _limit(min), _limit(max)
+    if low is not None and high is not None and low > high:
         raise invalid(f"min is {low}, and must not exceed max, {high}")
-    if _tensor(x).dtype in INTEGERS:
-        if (min is not None and isinstance(low, float)) or (max is not None and isinstance(high, float)):
-            x = _inexact(x)
-        else:
-            held = iinfo(x.dtype)
-            low, high = (builtins.min(builtins.max(limit, held.min), held.max) for limit in (low, high))
+    if isinstance(low, float) or isinstance(high, float):
+        x = _inexact(x)
+    smallest, largest = _finite_range(_tensor(x).dtype)
+    low, high = smallest if low is None else low, largest if high is None else high
+    if x.dtype in INTEGERS:
+        # A limit that the dtype cannot hold must not wrap around.
+        low, high = (sorted((smallest, limit, largest))[1] for limit in (low, high))
     return into(out, ops.clip(x, low, high))
 
 
-def _limit(given: Any, default: float) -> float:
-    if isinstance(given, (int, float)):
+def _limit(given: Any) -> float | None:
+    if given is None or isinstance(given, (int, float)):
         return given
-    if given is not None and not hasattr(given, "item"):
+    if not hasattr(given, "item"):
         raise invalid(f"a limit must be a number or a tensor of one element, not {describe(given)}", TypeError)
-    return default if given is None else given.item()
+    return given.item()
+
+
+@functools.cache
+def _finite_range(dtype: DType) -> tuple[float, float]:
+    if dtype not in FLOATS | INTEGERS:
+        raise invalid(f"takes integers or real floating-point numbers, not {dtype}", TypeError)
+    limits = finfo(dtype) if dtype in FLOATS else iinfo(dtype)
+    return limits.min, limits.max
 
 
 @method
 def fmax(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     """Return the larger of `x` and `y`, passing over NaN. A tie gives the gradient to `x`."""
-    return ops.where(ops.greater_equal(x, y) | ops.isnan(y), x, y)
+    x, y = _promoted(x, y)
+    return ops.where((x >= y) | ops.isnan(y), x, y)
 
 
 @method
 def fmin(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     """Return the smaller of `x` and `y`, passing over NaN. A tie gives the gradient to `x`."""
-    return ops.where(ops.less_equal(x, y) | ops.isnan(y), x, y)
+    x, y = _promoted(x, y)
+    return ops.where((x <= y) | ops.isnan(y), x, y)
 
 
 @method
@@ -314,9 +335,9 @@ def nan_to_num(
         return _by_parts(lambda part: nan_to_num(part, nan, posinf, neginf), x)
     if x.dtype not in INEXACT:
         return ops.assign(x)
-    largest = finfo(x.dtype).max
+    smallest, largest = _finite_range(x.dtype)
     result = _fill_where(x == math.inf, largest if posinf is None else posinf, x)
-    result = _fill_where(x == -math.inf, -largest if neginf is None else neginf, result)
+    result = _fill_where(x == -math.inf, smallest if neginf is None else neginf, result)
     return _fill_where(ops.isnan(x), nan, result)
 
 
@@ -380,7 +401,7 @@ def logit(x: Tensor, eps: float | None = None, name: str | None = None) -> Tenso
 @method
 def logaddexp(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     """Return `log(exp(x) + exp(y))`, without overflow."""
-    x, y = _inexact(x), _inexact(y)
+    x, y = _promoted(_inexact(x), _inexact(y))
     ordered = x >= y
     high, low = ops.where(ordered, x, y), ops.where(ordered, y, x)
     return high + ops.log1p(ops.exp(low - _fill_where(ops.isinf(high), 0, high)))
@@ -416,6 +437,7 @@ def angle(x: Tensor, name: str | None = None) -> Tensor:
 @method
 def atan2(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     """Return the angle of the point whose ordinate is `x` and whose abscissa is `y`. Integers give float64."""
+    x, y = _promoted(x, y)
     return ops.atan2(_inexact(x, DType.FLOAT64), _inexact(y, DType.FLOAT64))
 
 

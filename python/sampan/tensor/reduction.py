@@ -300,7 +300,7 @@ def cumprod(
 
 
 @method
-def cumprod_(x: Tensor, dim: IntLike | None = None, name: str | None = None) -> Tensor:
+def cumprod_(x: Tensor, dim: IntLike | None = None, dtype: DTypeLike | None = None, name: str | None = None) -> Tensor:
     """Do `cumprod` in place, and return `x`."""
     # The tape saves the argument, and must keep its old values.
-    return cumprod(ops.assign(x), dim, out=x)
+    return cumprod(ops.assign(x), dim, dtype=dtype, out=x)
