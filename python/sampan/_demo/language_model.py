@@ -219,7 +219,7 @@ class Trainer:
             self.optimizer.step()
             self.optimizer.clear_grad(set_to_zero=False)
             self.state = state
-            self.losses.append(loss.item())
+            self.losses.append(float(loss))
 
     def train(self, max_steps: int, folder: Path) -> float:
         """Go on to the last epoch or to `max_steps`, saving after each epoch. Return the words a second."""
@@ -249,7 +249,7 @@ class Trainer:
         state, total, count = self.model.blank_state(batch), 0.0, 0
         for window in windows(ids, batch, max(400 // batch, 1)):
             loss, state = self.loss(window, state)
-            total += loss.item() * window[1:].size
+            total += float(loss) * window[1:].size
             count += window[1:].size
         return float(np.exp(total / count))
 
@@ -274,7 +274,7 @@ class Trainer:
 
     def save(self, folder: Path) -> None:
         """Write the checkpoint. Plain SGD has no state to save, and its rate follows from the step."""
-        progress = {
+        progress: dict[str, Any] = {
             "data": str(self.data.absolute()) if self.data else "",
             "settings": dataclasses.asdict(self.settings),
             "words": self.corpus.words,
