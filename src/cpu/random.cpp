@@ -25,6 +25,9 @@ void fill(const Tensor& out, int64_t seed, Distribution distribution) {
   draw_all(own);
 }
 
+/// Paddle holds the parameters of a distribution in single precision, also for float64 draws.
+double single(double x) { return std::isnormal(static_cast<float>(x)) ? static_cast<float>(x) : x; }
+
 double normal_cdf(double x) { return std::erfc(-x / std::numbers::sqrt2) / 2; }
 
 /// The x at which `normal_cdf` is p, by Halley's method from the asymptote of the tail.
@@ -59,12 +62,14 @@ void draw_categories(std::vector<T> weights, std::span<int64_t> picks, bool repl
 }  // namespace
 
 void uniform(const Ints& /*shape*/, DType /*dtype*/, double low, double high, int64_t seed, Tensor& out) {
-  visit_dtype<kDrawn>(out.dtype(),
-                      [&]<class T>() { fill<T>(out, seed, std::uniform_real_distribution<T>(low, high)); });
+  visit_dtype<kDrawn>(out.dtype(), [&]<class T>() {
+    fill<T>(out, seed, std::uniform_real_distribution<T>(single(low), single(high)));
+  });
 }
 
 void gaussian(const Ints& /*shape*/, DType /*dtype*/, double mean, double stddev, int64_t seed, Tensor& out) {
-  visit_dtype<kDrawn>(out.dtype(), [&]<class T>() { fill<T>(out, seed, std::normal_distribution<T>(mean, stddev)); });
+  visit_dtype<kDrawn>(
+      out.dtype(), [&]<class T>() { fill<T>(out, seed, std::normal_distribution<T>(single(mean), single(stddev))); });
 }
 
 void truncated_gaussian(const Ints& /*shape*/, DType /*dtype*/, double mean, double stddev, double low, double high,
