@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -55,6 +54,9 @@ def _from_python(data: Any, dtype: DType | None) -> Tensor:
         ) from error
     if array.dtype.kind in "OSU" and not isinstance(data, (list, tuple, int)):
         raise TypeError(f"(InvalidType) to_tensor: takes numbers, lists, arrays or tensors, not {describe(data)}")
+    if array.dtype == np.uint16 and isinstance(data, (list, tuple)):
+        # NumPy would take the elements of bfloat16 tensors for integers.
+        return ops.stack([to_tensor(item, dtype) for item in data], 0)
     result = _from_array(array)
     if dtype is not None or result.dtype is (wanted := _usual_dtype(result.dtype)):
         return result
@@ -62,11 +64,6 @@ def _from_python(data: Any, dtype: DType | None) -> Tensor:
     if isinstance(data, (list, tuple)) and any(issubclass(kind, Tensor) for kind in set(map(type, data))):
         return result
     return ops.cast(result, wanted)
-
-
-def _alike(items: Sequence[Any]) -> bool:
-    first = items[0]
-    return all(isinstance(x, Tensor) and x.dtype is first.dtype and x.shape == first.shape for x in items)
 
 
 def to_tensor(
@@ -82,8 +79,6 @@ def to_tensor(
         # uint16 stands for bfloat16's bits, unless another dtype is asked for.
         as_numbers = array.dtype == np.uint16 and wanted not in (None, DType.BFLOAT16)
         result = _from_array(array.astype(np.int64) if as_numbers else array)
-    elif isinstance(data, (list, tuple)) and data and isinstance(data[0], Tensor) and _alike(data):
-        result = ops.stack([item.detach() for item in data], 0)
     else:
         result = _from_python(data, wanted)
     if wanted is not None and result.dtype is not wanted:

@@ -163,7 +163,7 @@ def chunk(x: Tensor, chunks: int, axis: IntLike = 0, name: str | None = None) ->
 def tensor_split(x: Tensor, num_or_indices: IntsLike, axis: IntLike = 0, name: str | None = None) -> list[Tensor]:
     """Cut `x` into a number of pieces that are as equal as can be, or before each of the given positions."""
     length = shape_of(x)[axis_of(axis, x.shape)]
-    if isinstance(num_or_indices, (list, tuple)) or getattr(num_or_indices, "ndim", 0):
+    if isinstance(num_or_indices, (list, tuple)) or getattr(num_or_indices, "ndim", 0) > 0:
         bounds = itertools.pairwise([0, *integers(num_or_indices), length])
         return [ops.assign(ops.slice(x, axis, start, stop, 1)) for start, stop in bounds]
     count = _piece_count(num_or_indices)

@@ -127,7 +127,7 @@ def unflatten(x: Tensor, axis: int, shape: IntsLike, name: str | None = None) ->
 def view(x: Tensor, shape_or_dtype: IntsLike | DTypeLike, name: str | None = None) -> Tensor:
     """View the memory of `x` in another shape, or as another dtype. It never copies."""
     if isinstance(shape_or_dtype, (DType, str, np.dtype, type)):
-        raise NotImplementedError("view as a dtype")
+        return x if x.dtype is parse_dtype(shape_or_dtype) else ops.view_dtype(x, shape_or_dtype)
     result = ops.reshape(x, shape_or_dtype)
     if x._count and not result._shares_storage(x):
         raise invalid(

@@ -79,11 +79,11 @@ def __repr__(self: Tensor) -> str:
     values = _edges(self.detach()) if math.prod(filter(None, self.shape)) > _options["threshold"] else self.tolist()
     numbers = list(_numbers(values))
     width = max((len(_spell(number)) for number in numbers), default=0)
-    signed = any(not isinstance(number, complex) and number < 0 for number in numbers)
+    signed = any(number.real < 0 for number in numbers)
 
     def cell(number: Any) -> str:
         text = _spell(number)
-        return (f" {text}" if signed and len(text) < width and not number < 0 else text).ljust(width)
+        return (f" {text}" if signed and len(text) < width and not number.real < 0 else text).ljust(width)
 
     return (
         f"Tensor(shape={list(self.shape)}, dtype={dtype_name(self.dtype)}, place={self.place}, "
