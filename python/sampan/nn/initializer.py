@@ -10,8 +10,10 @@ import numpy as np
 
 from sampan._C import Tensor, ops
 from sampan._errors import describe, invalid
+from sampan._types import COMPLEXES
 from sampan._types import dtype as DType
 from sampan.tensor._convert import to_tensor
+from sampan.tensor.random import _gaussian
 
 _GAINS = {
     **dict.fromkeys(["sigmoid", "linear"], 1),
@@ -101,6 +103,8 @@ class NormalInitializer(Initializer):
         self._mean, self._std_dev, self._seed = loc, scale, seed
 
     def _values(self, shape: list[int], dtype: DType) -> Tensor:
+        if dtype in COMPLEXES and not self._seed:
+            return _gaussian(shape, dtype, self._mean, self._std_dev)
         return ops.gaussian(shape, dtype, self._mean, self._std_dev, self._seed)
 
 

@@ -124,8 +124,8 @@ def cross_entropy(
 ) -> Tensor:
     """Return the cross entropy of scores along `axis`, which are probabilities already unless `use_softmax`.
 
-    A label is a class, with `axis` left out or of length 1, or with `soft_label` a distribution. `weight` has an element
-    for each class. Rows labelled `ignore_index` cost nothing, but if it is negative an unweighted mean counts them.
+    A label is a class, with `axis` left out or of length 1, or with `soft_label` a distribution. `weight` is by class.
+    Rows labelled `ignore_index` cost nothing, but if it is negative an unweighted mean counts them.
     """
     scores = input if axis == -1 and input.ndim else _move_axis(input, axis, -1)
     if not (soft_label or label_smoothing):

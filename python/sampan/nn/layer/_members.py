@@ -35,7 +35,7 @@ class Members(OrderedDict[str, Any]):
         self.hide(name)
         super().__delitem__(name)
 
-    def pop(self, key: str, *default: Any) -> Any:  # type: ignore[override]
+    def pop(self, key: str, *default: Any) -> Any:
         self.hide(key)
         return super().pop(key, *default)
 

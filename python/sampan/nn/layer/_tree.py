@@ -171,6 +171,7 @@ class Tree:
                 raise AttributeError(f"`{name}` is not an nn.Layer")
         return layer
 
+    @aliases(layer="module")
     def set_sublayer(self, target: str, layer: Layer, strict: bool = False) -> None:
         """Put `layer` at a path. With `strict`, there must be one there already."""
         if not target:

@@ -6,6 +6,7 @@ import operator
 from collections.abc import ItemsView, Iterable, Iterator, KeysView, Mapping, ValuesView
 from typing import Any
 
+from sampan._C import Tensor, ops
 from sampan._errors import describe
 from sampan.framework.parameter import Parameter
 from sampan.nn.layer.layers import Layer
@@ -80,10 +81,8 @@ class Sequential(Layer):
         return self._sub_layers[_key(self._sub_layers, name)]
 
     def __setitem__(self, name: str | int, layer: Layer) -> None:
-        if name == len(self):
-            _append(self, layer)
-        else:
-            self.add_sublayer(_key(self._sub_layers, name), layer)
+        past_the_end = isinstance(name, int) and name >= len(self)
+        self.add_sublayer(str(name) if past_the_end else _key(self._sub_layers, name), layer)
 
     def __delitem__(self, name: str | int) -> None:
         # The other layers keep their names, and a number is first of all a name.
@@ -231,17 +230,17 @@ class LayerDict(Layer):
 class ParameterList(Layer):
     """A list whose parameters are registered."""
 
-    @aliases(parameters="values")
     def __init__(self, parameters: Iterable[Parameter] | None = None) -> None:
         super().__init__()
         for parameter in () if parameters is None else parameters:
-            self.append(parameter)
+            self.append(_checked(parameter))
 
     def __getitem__(self, idx: int | str) -> Parameter:
         return self._parameters[_key(self._parameters, idx)]
 
-    def __setitem__(self, idx: int, param: Parameter) -> None:
-        self.add_parameter(str(idx) if idx == len(self) else _key(self._parameters, idx), _checked(param))
+    def __setitem__(self, idx: int, param: Tensor) -> None:
+        # As in Paddle, the parameter stays and takes the values, so an optimizer that holds it goes on updating it.
+        self[idx]._set_data(ops.assign(param.detach()))
 
     def __len__(self) -> int:
         return len(self._parameters)
@@ -249,10 +248,9 @@ class ParameterList(Layer):
     def __iter__(self) -> Iterator[Parameter]:
         return iter(self._parameters.values())
 
-    @aliases(parameter="value")
     def append(self, parameter: Parameter) -> ParameterList:
         """Add a parameter at the end."""
-        self[len(self)] = parameter
+        self.add_parameter(str(len(self)), parameter)
         return self
 
 

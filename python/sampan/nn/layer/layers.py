@@ -115,6 +115,7 @@ class Layer(Tree):
         raise ValueError("a Layer has no backward of its own; call backward on the loss, or use a PyLayer")
 
     def __call__(self, /, *inputs: Any, **kwargs: Any) -> Any:
+        """Run `forward`, between the hooks."""
         if self._forward_pre_hooks or self._forward_post_hooks:
             return self._call_with_hooks(inputs, kwargs)
         return self.forward(*inputs, **kwargs)
@@ -254,8 +255,8 @@ class Layer(Tree):
     def state_dict(
         self,
         destination: dict[str, Tensor] | None = None,
-        include_sublayers: bool = True,
-        structured_name_prefix: str = "",
+        include_sublayers: bool | str = True,
+        structured_name_prefix: Any = "",
         use_hook: bool = True,
         keep_vars: bool | None = None,
         *,
@@ -263,8 +264,10 @@ class Layer(Tree):
     ) -> dict[str, Tensor]:
         """Map paths to the parameters and persistable buffers, which are detached unless `keep_vars`.
 
-        `keep_vars` defaults to True, but to False with `prefix`, which is PyTorch's form of the call.
+        `keep_vars` defaults to True, but to False with `prefix`, in PyTorch's form `(destination, prefix, keep_vars)`.
         """
+        if isinstance(include_sublayers, str):
+            return self.state_dict(destination, prefix=include_sublayers, keep_vars=bool(structured_name_prefix))
         if prefix is not None and structured_name_prefix:
             raise TypeError("state_dict: give structured_name_prefix or prefix, not both")
         keep_vars = prefix is None if keep_vars is None else keep_vars
