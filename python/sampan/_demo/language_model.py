@@ -14,6 +14,7 @@ import shlex
 import signal
 import sys
 import time
+import unicodedata
 import zlib
 from collections import Counter
 from collections.abc import Iterator
@@ -115,7 +116,7 @@ def read(path: Path) -> str:
         raise BadInput(f"{path} is too long: the limit is {MAX_CHARACTERS:,} characters")
     if not text.strip():
         raise BadInput(f"{path} is empty")
-    return text
+    return unicodedata.normalize("NFC", text)
 
 
 def python_manual() -> str:
@@ -202,7 +203,7 @@ class Trainer:
         self.model = LanguageModel(len(self.corpus.words), settings.hidden, settings.layers)
         self.optimizer = paddle.optimizer.SGD(1.0, self.model.parameters(), grad_clip=nn.ClipGradByGlobalNorm(5.0))
         self.state = self.model.blank_state(settings.batch)
-        self.losses: list[float] = []  # The mean loss a word of every step so far.
+        self.losses: list[float] = []  # Of every step so far, as a mean over its words.
 
     def loss(self, window: Ids, state: State) -> tuple[Tensor, State]:
         scores, state = self.model(paddle.to_tensor(window[:-1]), state)
@@ -348,8 +349,9 @@ def parse_options() -> Any:
     options = parser.parse_args()
     for name, value in vars(options).items():
         least = {"steps": 0, "steady_epochs": 0, "seed": 0, "vocabulary": 3}.get(name, 1)
-        if isinstance(value, int) and not least <= value <= sys.maxsize:
-            parser.error(f"{flag(name)} must be from {least} to {sys.maxsize}, not {value}")
+        most = {"hidden": 4096, "layers": 32}.get(name, sys.maxsize)
+        if isinstance(value, int) and not least <= value <= most:
+            parser.error(f"{flag(name)} must be from {least} to {most}, not {value}")
     return options
 
 
