@@ -65,7 +65,7 @@ def test_initializing_a_parameter_that_exists(oracle, make, shape):
 
 
 def test_complex_normal(oracle):
-    oracle.agrees(lambda p: p.create_parameter([3], "complex64", attr=p.nn.initializer.Normal(1 + 2j, 0.5)))
+    oracle.agrees(lambda p: p.create_parameter([3], "complex64", attr=p.nn.initializer.Normal(1 + 1j, 0.5)))
 
 
 def test_uniform_sets_a_diagonal():
