@@ -3,6 +3,7 @@
 from sampan.framework.parameter import Parameter
 from sampan.nn import functional, initializer
 from sampan.nn.clip import ClipGradByGlobalNorm, ClipGradByNorm, ClipGradByValue
+from sampan.nn.layer import loss
 from sampan.nn.layer.activation import LogSoftmax, ReLU, Sigmoid, Softmax, Tanh
 from sampan.nn.layer.common import Dropout, Embedding, Flatten, Identity, Linear
 from sampan.nn.layer.container import LayerDict, LayerList, ParameterDict, ParameterList, Sequential
