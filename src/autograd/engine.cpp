@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "autograd/history.h"
+#include "autograd/views.h"
 #include "ops/gradients.h"
 #include "ops/recorder.h"
 
@@ -168,9 +169,11 @@ class Pass {
     Node& node = *task.node;
     for (size_t i = 0; i < grads.size(); ++i) {
       const auto observers = node.outputs()[i].observers;
-      if (!observers || !grads[i]) continue;
+      if (!observers || !grads[i] || (collecting_ && node.is_leaf())) continue;
       run_hooks(*observers, node.outputs()[i].spec, grads[i]);
-      if (observers->retains && !collecting_) deposit(*observers, grads[i]);
+      if (!observers->retains) continue;
+      if (!node.is_leaf()) observers->grad = {};
+      deposit(*observers, grads[i]);
     }
     for (const auto& [output, position] : task.captures) collected_[position] = grads[output];
 
@@ -205,10 +208,13 @@ Tensors grad(TensorSpan roots, TensorSpan seeds, TensorSpan inputs, const PassOp
   Pass pass(roots, options);
   pass.collect(inputs);
   Tensors grads = pass.run(seeds);
-  // A gradient may be a broadcast view, or the same memory as another one; the caller gets tensors of their own.
   const GradMode mode(options.create_graph);
-  for (Tensor& result : grads) {
-    if (result && !result.is_exclusive()) result = assign(result);
+  for (size_t i = 0; i < grads.size(); ++i) {
+    if (!grads[i]) continue;
+    // A gradient may be a broadcast view, or the same memory as another one; the caller gets tensors of their own.
+    if (!grads[i].is_exclusive()) grads[i] = assign(grads[i]);
+    // The second derivative of a linear function is zero, and no error.
+    if (options.create_graph && is_leaf(inputs[i])) grads[i] = tied_to(inputs[i], grads[i]);
   }
   return grads;
 }

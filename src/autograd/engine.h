@@ -18,7 +18,8 @@ struct PassOptions {
 /// Adds the gradient of `roots` to every leaf that they depend on.
 void backward(TensorSpan roots, TensorSpan seeds, const PassOptions& options = {});
 
-/// Returns the gradient of `roots` by each of `inputs`, absent if they do not depend on it. No leaf changes.
+/// Returns the gradient of `roots` by each of `inputs`, absent if they do not depend on it. Leaves and their
+/// hooks see nothing.
 Tensors grad(TensorSpan roots, TensorSpan seeds, TensorSpan inputs, const PassOptions& options = {});
 
 /// Sets a function that passes call between steps. It throws to stop them, as on Ctrl-C.

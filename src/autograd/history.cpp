@@ -4,7 +4,6 @@
 
 #include "autograd/views.h"
 #include "ops/operators.h"
-#include "ops/recorder.h"
 
 namespace sampan::autograd {
 namespace {
@@ -77,7 +76,6 @@ void set_data(const Tensor& x, const Tensor& other) {
   x.rebind(other);
   if (alike || !x.history().edge.node) return;
   output_of(x).spec = x.spec();
-  const GradMode unrecorded(false);
   set_grad(x, grad && grad.shape() == x.shape() ? to_dtype(grad, x.dtype()) : Tensor());
 }
 
@@ -85,7 +83,8 @@ Tensor grad_of(const Tensor& x) {
   Observers* observers = find_observers(x);
   if (observers == nullptr) return {};
   if (std::exchange(observers->cleared, false)) observers->grad = zeros_like(x);
-  return observers->grad;
+  // A handle of its own: history that the caller gives it would lead back here, and form a cycle.
+  return observers->grad ? observers->grad.detach() : Tensor();
 }
 
 void set_grad(const Tensor& x, const Tensor& grad) {
@@ -95,7 +94,7 @@ void set_grad(const Tensor& x, const Tensor& grad) {
             grad.dtype(), x.shape(), x.dtype());
   }
   Observers& observers = *observers_of(x);
-  observers.grad = grad ? grad.detach() : grad;
+  observers.grad = grad ? assign(grad.detach()) : grad;
   observers.cleared = false;
 }
 

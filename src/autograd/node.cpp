@@ -17,6 +17,8 @@ Node::Node(Edges inputs) : inputs_(std::move(inputs)), sequence_(next_sequence++
 // Only the outermost destructor frees nodes; the others hand theirs to it. So a long chain needs no deep stack.
 Node::~Node() {
   thread_local std::vector<std::shared_ptr<Node>>* outermost = nullptr;
+  // A hook may hold the tensors that this node was computed from.
+  outputs_.clear();
   std::vector<std::shared_ptr<Node>> dying;
   for (Edge& edge : inputs_) {
     if (edge.node.use_count() == 1) (outermost != nullptr ? *outermost : dying).push_back(std::move(edge.node));

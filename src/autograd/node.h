@@ -17,7 +17,7 @@ using Hook = std::function<Tensor(const Tensor&)>;
 /// What a user has attached to a tensor's place on the tape.
 struct Observers {
   std::map<uint64_t, Hook> hooks;
-  /// Whether `backward` adds the gradient to `grad`.
+  /// Whether the gradient is kept in `grad`: a leaf's sum over `backward` passes, or another tensor's latest.
   bool retains = false;
   Tensor grad;
   /// `grad` is absent but stands for zeros, so that the next gradient is moved in and not added.

@@ -69,6 +69,11 @@ class OpNode final : public Node {
   SmallVector<SavedTensor, 1> saved_outputs_;
 };
 
+bool same_elements(const Tensor& a, const Tensor& b) {
+  return a.storage() == b.storage() && a.data() == b.data() && a.dtype() == b.dtype() && a.shape() == b.shape() &&
+         a.strides() == b.strides();
+}
+
 class Tape final : public Recorder {
  public:
   Tape() { set_recorder(this); }
@@ -98,6 +103,8 @@ class Tape final : public Recorder {
 
   void replace(const Tensor& target, const Tensor& value) override {
     if (!grad_enabled()) return set_data(target, value);
+    // The same elements with a new history: the base and the views of `target` must learn of it.
+    if (value.requires_grad() && same_elements(target, value)) return autograd::record_write(target, value);
     target.rebind(value);
     History& history = target.history();
     const uint64_t writes = history.writes;

@@ -61,7 +61,7 @@ class PartialWriteNode final : public Node {
   bool row_major_;
 };
 
-/// A tensor after all of it was written.
+/// Stands for `value`, and has a derivative of zero by `target`, as a tensor does after all of it was written.
 class WriteNode final : public Node {
  public:
   WriteNode(const Tensor& target, const Tensor& value) : Node({edge_of(target), edge_of(value)}) {}
@@ -95,7 +95,8 @@ Tensor base_of(const Tensor& x) {
 }  // namespace
 
 void link_view(const Tensor& view, const Tensor& source) {
-  if (view.storage() != source.storage()) return;
+  // Paddle lets a view write to a leaf, which stays one. Such a view is a base itself, and its history tells of writes.
+  if (view.storage() != source.storage() || (source.requires_grad() && is_leaf(source))) return;
   const Tensor root = base_of(source);
   History& history = view.history();
   history.base = root ? root : source;
@@ -113,7 +114,7 @@ void refresh_view(const Tensor& x) {
 void record_write(const Tensor& target, const Tensor& value) {
   Tensor base = base_of(target);
   if (base && base.requires_grad() && is_leaf(base)) {
-    // Paddle lets a view write to a leaf. The leaf stays one, so only the view's history can tell of it.
+    // The base came to require a gradient after the view was made.
     base = target.history().base = {};
   }
   if (base) {
@@ -123,6 +124,12 @@ void record_write(const Tensor& target, const Tensor& value) {
     move_to(target, std::make_shared<WriteNode>(target, value));
     ++target.history().writes;
   }
+}
+
+Tensor tied_to(const Tensor& x, const Tensor& value) {
+  Tensor result = value.detach();
+  std::make_shared<WriteNode>(x, value)->produce(result);
+  return result;
 }
 
 }  // namespace sampan::autograd

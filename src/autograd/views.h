@@ -11,4 +11,7 @@ void link_view(const Tensor& view, const Tensor& source);
 void refresh_view(const Tensor& x);
 void record_write(const Tensor& target, const Tensor& value);
 
+/// Returns `value` as a function of `x`, which has its shape: if nothing else joins them, the derivative is zero.
+Tensor tied_to(const Tensor& x, const Tensor& value);
+
 }  // namespace sampan::autograd

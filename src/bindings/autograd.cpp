@@ -2,6 +2,7 @@
 #include <nanobind/stl/string.h>
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "autograd/engine.h"
@@ -22,6 +23,7 @@ class FunctionNode final : public Node {
       : Node(autograd::edges_of(inputs)), name_(std::move(name)), backward_(std::move(backward)) {}
 
   std::string_view name() const override { return name_; }
+  PyObject* function() const { return backward_.ptr(); }
 
   /// Keeps `tensor` with its history, which is this node if it is one of `results`.
   void save(const Tensor& tensor, TensorSpan results) {
@@ -34,6 +36,8 @@ class FunctionNode final : public Node {
   Tensors backward(Tensors& grads, std::span<const bool> /*wanted*/) override {
     Tensors saved;
     for (const Saved& item : saved_) {
+      // With their history in every pass: code that recomputes a step reads their flags.
+      const GradMode recorded(true);
       saved.push_back(
           item.tensor.unpack(*this, item.is_result ? Edge{shared_from_this(), item.edge.output} : item.edge));
     }
@@ -72,8 +76,27 @@ nb::list record_function(std::string name, nb::handle inputs, nb::handle results
   return wrap_list(outputs);
 }
 
-std::function<bool()> add_hook(const Tensor& x, const nb::callable& hook) {
-  return autograd::add_hook(x, [hook](const Tensor& grad) { return to_tensors(nb::make_tuple(hook(wrap(grad))))[0]; });
+struct PythonHook {
+  nb::callable function;
+  Tensor operator()(const Tensor& grad) const { return to_tensors(nb::make_tuple(function(wrap(grad))))[0]; }
+};
+
+traverseproc traverse_attributes = nullptr;
+
+/// Shows the garbage collector the Python functions that only this tensor keeps alive, as they may refer back to it.
+int traverse(PyObject* self, visitproc visit, void* arg) {
+  const Tensor* x = try_tensor(self);
+  if (x != nullptr && x->history().edge.node.use_count() == 1 && x->is_exclusive()) {
+    Node* node = x->history().edge.node.get();
+    if (const auto* layer = dynamic_cast<const FunctionNode*>(node)) Py_VISIT(layer->function());
+    for (const Node::Output& output : node->outputs()) {
+      if (output.observers.use_count() != 1) continue;
+      for (const auto& [id, hook] : output.observers->hooks) {
+        if (const auto* own = hook.target<PythonHook>()) Py_VISIT(own->function.ptr());
+      }
+    }
+  }
+  return traverse_attributes(self, visit, arg);
 }
 
 }  // namespace
@@ -82,9 +105,11 @@ void bind_autograd(nb::module_& module) {
   autograd::set_interrupt_check([] {
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
   });
+  traverse_attributes = std::exchange(reinterpret_cast<PyTypeObject*>(nb::type<Tensor>().ptr())->tp_traverse, traverse);
   module.def("is_grad_enabled", grad_enabled);
   module.def("set_grad_enabled", set_grad_enabled);
-  module.def("add_hook", add_hook);
+  module.def("add_hook",
+             [](const Tensor& x, const nb::callable& hook) { return autograd::add_hook(x, PythonHook{hook}); });
   module.def("record_function", record_function);
   module.def("node_name",
              [](const Tensor& x) { return autograd::is_leaf(x) ? "" : std::string(x.history().edge.node->name()); });

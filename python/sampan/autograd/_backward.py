@@ -17,10 +17,17 @@ def _tensors(op: str, name: str, given: Any) -> list[Tensor]:
     return items
 
 
-def _seeds(given: Any, count: int) -> list[Tensor | None]:
-    if given is None:
-        return [None] * count
-    return list(given) if isinstance(given, (list, tuple)) else [given]
+def _seeds(op: str, given: Any, roots: list[Tensor], error: type[Exception]) -> list[Tensor | None]:
+    seeds = list(given) if isinstance(given, (list, tuple)) else [] if given is None else [given]
+    if not seeds:
+        return [None] * len(roots)
+    if len(seeds) != len(roots):
+        raise error(f"(InvalidArgument) {op}: {len(roots)} tensors need as many gradients, not {len(seeds)}")
+    for root, seed in zip(roots, seeds, strict=True):
+        if seed is not None and not (isinstance(seed, Tensor) and seed.shape == root.shape):
+            found = f"shape {list(seed.shape)}" if isinstance(seed, Tensor) else describe(seed)
+            raise error(f"(InvalidArgument) {op}: a gradient must be a Tensor of shape {list(root.shape)}, not {found}")
+    return seeds
 
 
 def _refuse_dump(path: str | None) -> None:
@@ -38,7 +45,7 @@ def backward(
     """Add the gradients of `tensors`, weighted by `grad_tensors` or by ones, to `.grad` of the leaves."""
     _refuse_dump(dump_backward_graph_path)
     roots = _tensors("backward", "tensors", tensors)
-    _C.backward(roots, _seeds(grad_tensors, len(roots)), bool(retain_graph))
+    _C.backward(roots, _seeds("backward", grad_tensors, roots, AssertionError), bool(retain_graph))
 
 
 def grad(
@@ -53,7 +60,10 @@ def grad(
     *,
     dump_backward_graph_path: str | None = None,
 ) -> list[Any]:
-    """Return the gradient of `outputs` by each of `inputs`. With `create_graph`, it can be differentiated again."""
+    """Return the gradient of `outputs` by each of `inputs`. With `create_graph`, it can be differentiated again.
+
+    The graph stays whole whatever `retain_graph` says: so it does in Paddle, and programs go on to call `backward`.
+    """
     _refuse_dump(dump_backward_graph_path)
     if not only_inputs:
         raise AssertionError("grad: only_inputs=False is not supported; call backward to fill .grad")
@@ -61,10 +71,10 @@ def grad(
     no_constants = no_grad_vars is None or (not isinstance(no_grad_vars, Tensor) and not no_grad_vars)
     grads = _C.grad(
         roots,
-        _seeds(grad_outputs, len(roots)),
+        _seeds("grad", grad_outputs, roots, ValueError),
         _tensors("grad", "inputs", inputs),
         [] if no_constants else _tensors("grad", "no_grad_vars", no_grad_vars),
-        bool(create_graph if retain_graph is None else retain_graph),
+        True,
         bool(create_graph),
     )
     for position, result in enumerate(grads):

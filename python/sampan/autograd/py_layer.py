@@ -48,16 +48,27 @@ class PyLayerContext:
         """Choose whether `backward` gets zeros, or None, for an output that received no gradient."""
         self._materialize = value
 
+    def set_grad_in_dtype_consistent(self, flag: bool) -> None:
+        """Confirm that `backward` gets each gradient in the dtype of its output, which is the only choice."""
+        if not flag:
+            raise NotImplementedError("a gradient always has the dtype of its tensor")
+
 
 class _Step:
-    """The backward step of one call. It holds no tensor that the tape could hold in turn."""
+    """The backward step of one call. It holds no tensor that could come to hold the step in turn."""
 
     def __init__(self, layer: type[PyLayer], ctx: PyLayerContext, inputs: list[list[Tensor]], outputs: list[Any]):
         self.layer, self.ctx = layer, ctx
         self.counts = [len(group) for group in inputs]
+        self.needed = max(i + 1 for i, x in enumerate(x for group in inputs for x in group) if not x.stop_gradient)
         self.specs = [[(x.shape, x.dtype) for x in _tensors_in(output)] for output in outputs]
         self.listed = [not isinstance(output, Tensor) for output in outputs]
-        self.others = [(i, item) for i, item in enumerate(ctx._saved) if not isinstance(item, Tensor)]
+        # A parameter comes back as the same object, with its name and attributes. Its history never changes.
+        self.others = [
+            (i, item)
+            for i, item in enumerate(ctx._saved)
+            if not isinstance(item, Tensor) or (item.is_leaf and not item.stop_gradient)
+        ]
 
     def __call__(self, saved: list[Any], grads: list[Tensor | None]) -> list[Tensor | None]:
         for position, item in self.others:
@@ -84,7 +95,7 @@ class _Step:
             results = [
                 grad for result, count in pairs for grad in ([None] * count if result is None else _as_list(result))
             ]
-        if len(results) != sum(self.counts):
+        if not self.needed <= len(results) <= sum(self.counts):
             raise ValueError(
                 f"(InvalidArgument) {self.layer.__name__}: backward must return a gradient for each of the "
                 f"{sum(self.counts)} tensors that forward took, but returned {len(results)}"
@@ -139,6 +150,8 @@ class PyLayer:
             return value
 
         def relinked(value: Any, each: Any) -> Any:
-            return type(value)(map(each, value)) if isinstance(value, (list, tuple)) else linked(value)
+            if not isinstance(value, (list, tuple)):
+                return linked(value)
+            return (list if isinstance(value, list) else tuple)(map(each, value))
 
         return relinked(returned, lambda output: relinked(output, linked))
