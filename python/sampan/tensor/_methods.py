@@ -98,8 +98,9 @@ def item(self: Tensor, *args: int) -> Any:
 
 @method
 def __index__(self: Tensor) -> int:
-    if self.dtype in INEXACT or self._count != 1:
-        raise TypeError(f"only an integer tensor of one element is an index, not {self.dtype} {list(self.shape)}")
+    # Paddle takes a float too, as in `range(paddle.ceil(x))`.
+    if self._count != 1 or (self.ndim and self.dtype in INEXACT):
+        raise TypeError(f"only a 0-D tensor or one integer is an index, not {self.dtype} {list(self.shape)}")
     return int(self._item())
 
 
@@ -137,9 +138,21 @@ def __deepcopy__(self: Tensor, memo: dict[int, Any]) -> Tensor:
     return result
 
 
-Tensor.__bool__ = lambda self: bool(_only_element(self, "bool()"))
-Tensor.__int__ = lambda self: int(_only_element(self, "int()"))
-Tensor.__float__ = lambda self: float(_only_element(self, "float()"))
+@method
+def __bool__(self: Tensor) -> bool:
+    return bool(_only_element(self, "bool()"))
+
+
+@method
+def __int__(self: Tensor) -> int:
+    return int(_only_element(self, "int()"))
+
+
+@method
+def __float__(self: Tensor) -> float:
+    return float(_only_element(self, "float()"))
+
+
 Tensor.__complex__ = lambda self: complex(_only_element(self, "complex()"))
 Tensor.__pos__ = lambda self: self
 
@@ -219,7 +232,9 @@ def set_value(self: Tensor, value: Tensor | NDArray[Any]) -> None:
 
 @method
 def copy_(self: Tensor, other: Tensor, blocking: bool = True, *, non_blocking: bool = False) -> Tensor:
-    """Store `other`, broadcast and cast, unseen by the tape."""
+    """Store `other`, cast, unseen by the tape. If its shape differs, this tensor takes that shape and new memory."""
+    if isinstance(other, Tensor) and other.shape != self.shape:
+        self._set_data(ops.full(other.shape, 0, self.dtype))
     ops.copy_(self, other)
     return self
 
@@ -282,6 +297,8 @@ def register_hook(self: Tensor, hook: Callable[[Tensor], Tensor | None]) -> Tens
     """Call `hook` with this tensor's gradient. What it returns, if anything, replaces the gradient."""
     if self.stop_gradient:
         raise RuntimeError("register_hook: the tensor has stop_gradient=True, so it will get no gradient")
+    if not callable(hook):
+        raise TypeError(f"(InvalidType) register_hook: the hook must be callable, not {describe(hook)}")
     return TensorHookRemoveHelper(_C.add_hook(self, hook))
 
 
@@ -311,5 +328,7 @@ def requires_grad_(self: Tensor, requires_grad: bool = True) -> Tensor:
     return self
 
 
-Tensor.requires_grad = property(lambda self: not self.stop_gradient, requires_grad_)
+Tensor.requires_grad = property(
+    lambda self: not self.stop_gradient, lambda self, value: setattr(self, "stop_gradient", not value)
+)
 Tensor.grad_fn = property(lambda self: GradNode(name) if (name := _C.node_name(self)) else None)
