@@ -1,5 +1,7 @@
 """Penalties on the size of weights, which an optimizer adds to their gradients."""
 
+# ruff: noqa: D102 (each class's docstring describes its overrides)
+
 from __future__ import annotations
 
 from sampan._C import Tensor, ops

@@ -17,6 +17,8 @@ from typing import IO, Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from sampan.framework.random import GeneratorState
+
 MAX_DEPTH = 100
 
 
@@ -68,7 +70,7 @@ def _encode(text: str, encoding: str) -> bytes:
 
 
 def _reconstruct(cls: type, shape: object, code: object) -> NDArray[Any]:
-    return np.ndarray.__new__(cls, 0, np.int8)  # type: ignore[type-var,return-value]
+    return np.ndarray.__new__(cls, 0, np.int8)
 
 
 def _scalar(dtype: np.dtype[Any], data: bytes | str) -> Any:
@@ -92,6 +94,7 @@ _SIGNATURES: dict[Any, tuple[Any, ...]] = {
     collections.OrderedDict: (),
     collections.Counter: (dict,),
     collections.defaultdict: (type,),
+    GeneratorState: (str,),
     _encode: (str, str),
     _dtype: (str, int, int),
     _reconstruct: (type, tuple, bytes | str),
@@ -109,6 +112,7 @@ _GLOBALS: dict[str, Any] = {
     "numpy.ndarray": np.ndarray,
     "numpy.dtype": _dtype,
     "_codecs.encode": _encode,
+    "sampan.framework.random.GeneratorState": GeneratorState,
 }
 
 _Handler = Callable[[Any], None]

@@ -23,6 +23,7 @@ from sampan._errors import describe, invalid
 from sampan._types import Size
 from sampan.framework import _record
 from sampan.framework._unpickler import MAX_DEPTH, LoadError, Source, Unpickler
+from sampan.framework.random import GeneratorState
 from sampan.tensor._convert import to_tensor
 from sampan.tensor._methods import TensorSize
 
@@ -131,6 +132,8 @@ class _Pickler(pickle.Pickler):
             return list, (list(obj),)
         if isinstance(obj, TensorSize):
             return int, (int(obj),)
+        if isinstance(obj, GeneratorState):
+            return GeneratorState, (obj._text,)
         if isinstance(obj, getattr(sys.modules.get("sampan.nn"), "Layer", ())):
             raise invalid(f"save: {type(obj).__name__} is a Layer; save its state_dict()")
         return NotImplemented

@@ -1,5 +1,7 @@
 """Schedules of the learning rate. In the formulas, `lr` is `learning_rate` and `t` is `last_epoch`."""
 
+# ruff: noqa: D102 (each class's docstring describes its overrides)
+
 from __future__ import annotations
 
 import itertools

@@ -217,7 +217,7 @@ class Optimizer:
             self._update_param_group(group)
         if new := [param for param, _ in pairs if param not in self._state]:
             self._start(new)
-        shared = None if self._decouples_decay else _as_regularizer(group.get("weight_decay", self.regularization))
+        shared = None if self._decouples_decay else _as_regularizer(group.get("weight_decay")) or self.regularization
         if not fused:
             self._step_by_hooks(group, self.append_regularization_ops(pairs, shared))
             return scale

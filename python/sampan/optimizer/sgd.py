@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
@@ -65,6 +66,12 @@ class Momentum(Optimizer):
         self._rescale_grad = rescale_grad
         self._multi_precision = multi_precision
         self._default_dict = {"momentum": momentum, "use_nesterov": use_nesterov, "rescale_grad": rescale_grad}
+
+    def _add_param_group(self, param_group: dict[str, Any]) -> None:
+        # Only for this optimizer does Paddle take a group's None to mean no decay, rather than the default.
+        if param_group.get("weight_decay", 0.0) is None:
+            param_group["weight_decay"] = 0.0
+        super()._add_param_group(param_group)
 
     def _create_accumulators(self, block: object, parameters: Sequence[Tensor]) -> None:
         for param in parameters:
