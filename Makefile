@@ -1,15 +1,79 @@
+# Each target installs what it needs: system packages that are missing, a virtual environment, and the build.
+
 PYTHON ?= python3
 JOBS ?= $(shell nproc)
-BIN := .venv/bin
+BIN := $(CURDIR)/.venv/bin
 BUILD := build/dev
-export PATH := $(CURDIR)/$(BIN):$(PATH)
+CXX_FILES = $(shell find src tests -name '*.cpp' -o -name '*.h')
+
+export PATH := $(BIN):$(PATH)
+export PIP_DISABLE_PIP_VERSION_CHECK := 1
+# Lets the development build, the wheel and other clones share compiled objects.
 export CCACHE_BASEDIR := $(CURDIR)
 
-.PHONY: build
+.PHONY: demo build test lint format wheel check-wheel bench reference clean
+.NOTPARALLEL:
 
-$(BUILD)/build.ninja:
-	cmake -B $(BUILD) -G Ninja -DPython_EXECUTABLE=$(CURDIR)/$(BIN)/python -DCMAKE_EXPORT_COMPILE_COMMANDS=ON \
-	  -DCMAKE_CXX_COMPILER_LAUNCHER=ccache
+demo: build
+	$(BIN)/sampan demo
 
 build: $(BUILD)/build.ninja
 	flock $(BUILD) sh -c 'cmake --build $(BUILD) -j $(JOBS) && cmake --install $(BUILD) --prefix python --component python'
+	$(BIN)/python -m compileall -q python
+
+test: .venv/test.installed build
+	$(BIN)/cmake --build $(BUILD) -j $(JOBS) --target sampan_tests
+	$(BUILD)/sampan_tests --gtest_brief=1
+	$(BIN)/pytest -q
+
+lint: .venv/lint.installed build
+	$(BIN)/ruff format --check .
+	$(BIN)/ruff check .
+	$(BIN)/mypy
+	$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
+	$(BIN)/python tools/tidy.py $(BUILD)
+
+format: .venv/lint.installed
+	$(BIN)/ruff format .
+	$(BIN)/ruff check --fix .
+	$(BIN)/clang-format -i $(CXX_FILES)
+
+wheel: .venv/wheel.installed
+	rm -rf build/unrepaired dist
+	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) $(BIN)/pip wheel --no-build-isolation --no-deps -w build/unrepaired . \
+	  -Cbuild-dir=build/wheel -Ccmake.define.CMAKE_CXX_COMPILER_LAUNCHER=ccache
+	$(BIN)/auditwheel repair -w dist build/unrepaired/*.whl
+
+check-wheel: wheel
+	tools/check-wheel.sh dist/*.whl
+
+# PEERS names an interpreter that has PyTorch: make bench PEERS="--torch-python /path/to/python"
+bench: .venv/test.installed build
+	$(BIN)/python benchmarks/compare.py $(PEERS)
+	$(BIN)/python benchmarks/startup.py
+
+reference: build
+	@echo "The op reference is $(BUILD)/generated/reference.md"
+
+clean:
+	rm -rf build dist python/sampan/_C.*.so python/sampan/_ops.pyi python/sampan/tensor/_generated.py
+
+# Sampan is installed without CMake, as a pointer to python/, where `make build` puts what it compiles.
+.venv/build.installed: pyproject.toml
+	PYTHON=$(PYTHON) tools/install-packages.sh g++ ccache libhwy-dev libeigen3-dev libfmt-dev libgtest-dev
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q 'pip>=25.1'
+	$(BIN)/pip install -q --group build
+	$(BIN)/pip install -q --no-build-isolation -e . -Cwheel.cmake=false -Ceditable.mode=inplace
+	touch $@
+
+.venv/test.installed: PACKAGES = qemu-user
+
+.venv/%.installed: .venv/build.installed
+	PYTHON=$(PYTHON) tools/install-packages.sh $(PACKAGES)
+	$(BIN)/pip install -q --group $*
+	touch $@
+
+$(BUILD)/build.ninja: | .venv/build.installed
+	$(BIN)/cmake -B $(BUILD) -G Ninja -DPython_EXECUTABLE=$(BIN)/python -DSAMPAN_TESTS=ON \
+	  -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
