@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
+#include <cstring>
 
 #include "core/parallel.h"
 #include "core/shape.h"
@@ -14,7 +14,9 @@
 namespace sampan::cpu {
 namespace {
 
-constexpr int64_t kMaxDepth = 512;
+/// A strip's rows are this many bytes long at most, which leaves most of L1 to the panel passing through.
+constexpr int64_t kDepthBytes = 1536;
+constexpr int64_t kGatheredRows = 8 * kStripRows;
 /// Multiply-adds that repay waking a thread.
 constexpr int64_t kThreadWork = 1 << 16;
 
@@ -36,18 +38,37 @@ struct Range {
   int64_t end;
 };
 
+/// Copies rows of `a` into strips whose columns are adjacent. Taking several at once uses whole cache lines.
+template <class T>
+void gather_strips(T* strips, Matrix<const T> a, int64_t rows, int64_t depth) {
+  const int64_t whole = a.row_stride == 1 ? rows - rows % kStripRows : 0;
+  for (int64_t k = 0; k < depth; ++k) {
+    const T* column = a.at(0, k).data;
+    T* to = strips + k * kStripRows;
+    for (int64_t row = 0; row < whole; row += kStripRows)
+      std::memcpy(to + row * depth, column + row, kStripRows * sizeof(T));
+    for (int64_t row = whole; row < rows; ++row)
+      to[(row - row % kStripRows) * depth + row % kStripRows] = column[row * a.row_stride];
+  }
+}
+
 /// One thread's rectangle of c.
 template <class T>
 void multiply_part(const Gemm<T>& g, Range rows, Range cols) {
   const GemmKernels<T>& kernels = gemm_kernels<T>();
   const int64_t width = kernels.panel_width;
   // With one strip, each element of b is read once, and packing it would only add a pass.
-  const bool in_place = g.packed_b == nullptr && g.b.col_stride == 1 && rows.end - rows.begin <= kStripRows;
-  const int64_t depth = even_block(g.k, in_place ? 32 : kMaxDepth * 4 / sizeof(T), 1);
+  const bool skinny = g.m <= kStripRows && g.b.col_stride == 1;
+  const bool in_place = skinny && g.packed_b == nullptr;
+  // The depth sets the order of the additions, so it must not depend on threads or on what is cached.
+  const int64_t depth = even_block(g.k, skinny ? 32 : kDepthBytes / sizeof(T), 1);
   const int64_t block = even_block(cols.end - cols.begin, l2_bytes() / 2 / sizeof(T) / depth, width);
-  const Storage buffer(g.packed_b != nullptr ? 0 : depth * block * sizeof(T));
+  // A transposed strip would take a cache line for every step, more than L1 holds.
+  const bool gathers = g.a.col_stride != 1 && depth > 64 && block > 2 * width;
+  const int64_t panels_size = g.packed_b != nullptr ? 0 : depth * block;
+  const Storage buffer((panels_size + (gathers ? depth * kGatheredRows : 0)) * sizeof(T));
   T* const panels = reinterpret_cast<T*>(buffer.data());
-  std::array<T, kStripRows * kMaxDepth> gathered;
+  T* const strips = panels + panels_size;
 
   for (int64_t col = cols.begin, count = 0; col < cols.end; col += count) {
     count = std::min(block, cols.end - col);
@@ -69,12 +90,10 @@ void multiply_part(const Gemm<T>& g, Range rows, Range cols) {
       for (int64_t row = rows.begin; row < rows.end; row += kStripRows) {
         strip.rows = std::min(kStripRows, rows.end - row);
         strip.a = g.a.at(row, k);
-        if (g.a.col_stride != 1 && strip.depth > 64 && count > 2 * width) {
-          // A transposed strip takes a cache line for every step, more than L1 holds.
-          for (int64_t i = 0; i < strip.depth; ++i) {
-            for (int64_t r = 0; r < strip.rows; ++r) gathered[i * kStripRows + r] = *strip.a.at(r, i).data;
-          }
-          strip.a = {gathered.data(), 1, kStripRows};
+        if (gathers) {
+          const int64_t within = (row - rows.begin) % kGatheredRows;
+          if (within == 0) gather_strips(strips, strip.a, std::min(kGatheredRows, rows.end - row), strip.depth);
+          strip.a = {strips + within * strip.depth, 1, kStripRows};
         }
         strip.c = g.c + row * g.n + col;
         strip.addend = k > 0 ? strip.c : (g.bias != nullptr ? g.bias + col : nullptr);

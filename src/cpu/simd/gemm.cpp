@@ -37,7 +37,7 @@ HWY_NOINLINE void multiply_tile(const Strip<T>& strip, const T* b, int64_t col, 
   constexpr int64_t kLanes = Vec<T>::kLanes;
   T* const c = strip.c + col;
   const int64_t c_stride = strip.c_stride;
-  Vec<T> totals[Rows][Vectors];  // NOLINT(modernize-avoid-c-arrays): GCC keeps only a plain array in registers.
+  Vec<T> totals[Rows][Vectors];  // GCC keeps only a plain array in registers.
 #pragma GCC unroll 8
   for (int64_t r = 0; r < Rows; ++r) {
     __builtin_prefetch(c + r * c_stride, 1);
