@@ -57,7 +57,7 @@
 - op: maximum(Tensor x, Tensor y)
   doc: Return the larger of `x` and `y`, or NaN if either is. A tie shares the gradient.
   dtypes: [bool, int, float]
-  traits: [promote, simd, commutative, public]
+  traits: [promote, simd, commutative, public, out_of_place]
   expr: maximum(x, y)
   grad:
     x: grad_of_larger(grad, x, y)
@@ -66,7 +66,7 @@
 - op: minimum(Tensor x, Tensor y)
   doc: Return the smaller of `x` and `y`, or NaN if either is. A tie shares the gradient.
   dtypes: [bool, int, float]
-  traits: [promote, simd, commutative, public]
+  traits: [promote, simd, commutative, public, out_of_place]
   expr: minimum(x, y)
   grad:
     x: grad_of_larger(grad, y, x)
@@ -104,7 +104,7 @@
 - op: sign(Tensor x)
   doc: Return `x` over its magnitude, or 0 where `x` is 0.
   dtypes: [int, float, complex]
-  traits: [simd, public]
+  traits: [simd, public, out_of_place]
   expr: sign(x)
   grad:
     x: sign_grad(grad, x)
@@ -153,21 +153,21 @@
 - op: conj(Tensor x)
   doc: Return the complex conjugate of `x`.
   dtypes: [int, float, complex]
-  traits: [public]
+  traits: [public, out_of_place]
   expr: conj(x)
   grad: {x: conj(grad)}
 
 - op: real(Tensor x)
   doc: Return the real part of `x`.
   dtypes: [float, complex]
-  traits: [real_result, public]
+  traits: [real_result, public, out_of_place]
   expr: std::real(x)
   grad: {x: grad}
 
 - op: imag(Tensor x)
   doc: Return the imaginary part of `x`.
   dtypes: [complex]
-  traits: [real_result, public]
+  traits: [real_result, public, out_of_place]
   expr: std::imag(x)
   grad:
     x: make_complex(zeros_like(grad), grad)

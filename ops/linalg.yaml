@@ -3,7 +3,7 @@
 - op: matmul(Tensor x, Tensor y, bool transpose_x=false, bool transpose_y=false)
   doc: Multiply matrices, broadcasting their leading axes. A vector is a row on the left and a column on the right.
   dtypes: [int, float, complex]
-  traits: [widen, holomorphic]
+  traits: [promote_to_complex, widen, holomorphic]
   grad:
     x: matmul_grad_x(grad, x.shape(), y, transpose_x, transpose_y)
     y: matmul_grad_y(grad, x, y.shape(), transpose_x, transpose_y)

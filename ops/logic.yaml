@@ -36,22 +36,22 @@
 
 - op: logical_and(Tensor x, Tensor y)
   doc: Test whether both `x` and `y` are non-zero.
-  traits: [promote, bool_result, commutative, public, positional_out]
+  traits: [promote, bool_result, commutative, public]
   expr: x != T(0) && y != T(0)
 
 - op: logical_or(Tensor x, Tensor y)
   doc: Test whether `x` or `y` is non-zero.
-  traits: [promote, bool_result, commutative, public, positional_out]
+  traits: [promote, bool_result, commutative, public]
   expr: x != T(0) || y != T(0)
 
 - op: logical_xor(Tensor x, Tensor y)
   doc: Test whether just one of `x` and `y` is non-zero.
-  traits: [promote, bool_result, commutative, public, positional_out]
+  traits: [promote, bool_result, commutative, public]
   expr: (x != T(0)) != (y != T(0))
 
 - op: logical_not(Tensor x)
   doc: Test whether `x` is zero.
-  traits: [bool_result, public, positional_out]
+  traits: [bool_result, public]
   expr: x == T(0)
 
 - op: bitwise_and(Tensor x, Tensor y)
@@ -80,17 +80,17 @@
 
 - op: isnan(Tensor x)
   doc: Test whether `x` is NaN.
-  traits: [bool_result, public]
+  traits: [bool_result, public, out_of_place]
   expr: is_nan(x)
 
 - op: isinf(Tensor x)
   doc: Test whether `x` is infinite.
-  traits: [bool_result, public]
+  traits: [bool_result, public, out_of_place]
   expr: std::isinf(std::real(x)) || std::isinf(std::imag(x))
 
 - op: isfinite(Tensor x)
   doc: Test whether `x` is neither infinite nor NaN.
-  traits: [bool_result, public]
+  traits: [bool_result, public, out_of_place]
   expr: std::isfinite(std::real(x)) && std::isfinite(std::imag(x))
 
 - op: where(Tensor condition, Tensor x, Tensor y)

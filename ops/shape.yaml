@@ -60,6 +60,10 @@
   grad:
     x: reshape(spread(grad, x.numel(), {shape, strides, offset}), x.shape())
 
+- op: view_dtype(Tensor x, DType dtype)
+  doc: View the bytes of `x` as another dtype. The last axis grows or shrinks to cover them.
+  traits: [view]
+
 - op: concat(Tensor[] xs, int axis)
   doc: Join tensors along an axis that they have.
   grad:

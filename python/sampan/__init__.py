@@ -9,7 +9,8 @@ from sampan._C import Tensor
 from sampan._types import Size, dtype
 from sampan.autograd import enable_grad, grad, is_grad_enabled, no_grad, set_grad_enabled
 from sampan.device import *
-from sampan.framework import get_default_dtype, get_rng_state, seed, set_default_dtype, set_rng_state
+from sampan.device import CPUPlace, CUDAPinnedPlace, CUDAPlace
+from sampan.framework import *
 from sampan.tensor import *
 
 # The release of Paddle whose API this is: programs branch on it. Sampan's own is in the package's metadata.
@@ -51,9 +52,6 @@ def __getattr__(name: str) -> _typing_module.Any:
 def __dir__() -> list[str]:
     return sorted({*globals(), *_LAZY_MODULES, *_LAZY_NAMES})
 
-
-# A star import also brings the submodules of `tensor`, and this one would hide the public module of its name.
-del globals()["linalg"]
 
 if _target := _os.environ.get("SAMPAN_SIMD"):
     _C.set_simd_target(_target)

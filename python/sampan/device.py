@@ -4,11 +4,9 @@ from __future__ import annotations
 
 from typing import Any, NoReturn
 
+from sampan._C import Tensor
+
 __all__ = [
-    "CPUPlace",
-    "CUDAPinnedPlace",
-    "CUDAPlace",
-    "Place",
     "get_device",
     "is_compiled_with_cuda",
     "is_compiled_with_custom_device",
@@ -90,9 +88,9 @@ def set_device(device: str | Place) -> Place:
     return _resolve(device)
 
 
-def get_device() -> str:
-    """Return the name of the device for new tensors."""
-    return "cpu"
+def get_device(input: Tensor | None = None) -> str | int:
+    """Return the name of the device for new tensors, or the number of the one that holds `input`: -1 for the CPU."""
+    return "cpu" if input is None else -1
 
 
 def is_compiled_with_cuda() -> bool:

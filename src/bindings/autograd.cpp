@@ -86,7 +86,7 @@ traverseproc traverse_attributes = nullptr;
 /// Shows the garbage collector the Python functions that only this tensor keeps alive, as they may refer back to it.
 int traverse(PyObject* self, visitproc visit, void* arg) {
   const Tensor* x = try_tensor(self);
-  if (x != nullptr && x->history().edge.node.use_count() == 1 && x->is_exclusive()) {
+  if (x != nullptr && x->history().edge.node.use_count() == 1 && x->is_only_handle()) {
     Node* node = x->history().edge.node.get();
     if (const auto* layer = dynamic_cast<const FunctionNode*>(node)) Py_VISIT(layer->function());
     for (const Node::Output& output : node->outputs()) {

@@ -44,7 +44,10 @@ struct Operator {
   static PyObject* slot(PyObject* left, PyObject* right) { return binary(left, right, Operator()); }
 };
 
-Tensor product_of(const Tensor& x, const Tensor& y) { return matmul(x, y); }
+/// Unlike `matmul`, Paddle's `@` brings the right operand to the dtype of the left.
+Tensor product_of(const Tensor& x, const Tensor& y) {
+  return matmul(x, kFloat.has(x.dtype()) && !kComplex.has(y.dtype()) ? sampan::to_dtype(y, x.dtype()) : y);
+}
 
 PyObject* power(PyObject* left, PyObject* right, PyObject* modulus) {
   if (modulus != Py_None) Py_RETURN_NOTIMPLEMENTED;

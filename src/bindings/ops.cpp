@@ -11,7 +11,8 @@ namespace sampan::python {
 namespace {
 
 [[noreturn]] void refuse(const Param& param, const char* expected, nb::handle given) {
-  fail(ErrorKind::InvalidArgument, "argument '{}' must be {}, but got {}", param.name, expected,
+  fail(param.is_tensor() ? ErrorKind::InvalidArgument : ErrorKind::InvalidType, "argument '{}' must be {}, but got {}",
+       param.name, expected,
        try_tensor(given) != nullptr
            ? fmt::format("a {} Tensor of shape {}", try_tensor(given)->dtype(), try_tensor(given)->shape())
            : nb::str(nb::module_::import_("sampan._errors").attr("describe")(given)).c_str());

@@ -19,8 +19,4 @@ Error::Error(ErrorKind kind, std::string detail)
 
 void Error::name_op(std::string_view op) { message_ = fmt::format("({}) {}: {}", tag(kind_), op, detail_); }
 
-void throw_error(ErrorKind kind, fmt::string_view format, fmt::format_args args) {
-  throw Error(kind, fmt::vformat(format, args));
-}
-
 }  // namespace sampan

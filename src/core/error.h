@@ -35,12 +35,10 @@ class Error : public std::exception {
   std::string message_;
 };
 
-[[noreturn]] void throw_error(ErrorKind kind, fmt::string_view format, fmt::format_args args);
-
 template <class... Args>
 [[noreturn, gnu::cold, gnu::noinline]] void fail(ErrorKind kind, fmt::format_string<const Args&...> format,
                                                  const Args&... args) {
-  throw_error(kind, format, fmt::make_format_args(args...));
+  throw Error(kind, fmt::format(format, args...));
 }
 
 /// Throws InvalidArgument unless `holds`.

@@ -93,7 +93,7 @@ bool Tensor::overlaps(const Tensor& other) const {
 }
 
 bool Tensor::is_exclusive() const {
-  return impl_.use_count() == 1 && storage().use_count() == 1 && !storage()->is_shared_out() && is_contiguous() &&
+  return is_only_handle() && storage().use_count() == 1 && !storage()->is_shared_out() && is_contiguous() &&
          std::cmp_equal(numel() * item_size(), storage()->bytes());
 }
 

@@ -73,6 +73,7 @@ class Tensor {
 
   /// Whether some memory may belong to both.
   bool overlaps(const Tensor& other) const;
+  bool is_only_handle() const { return impl_.use_count() == 1; }
   /// Whether this handle is the only way to reach its memory, and covers all of it.
   bool is_exclusive() const;
 

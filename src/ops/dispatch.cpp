@@ -25,8 +25,10 @@ bool wants_gradient(const Op& op, const Args& args) {
 }
 
 void convert_inputs(const Op& op, Tensors& inputs) {
-  if (!op.has(kPromote) && !op.has(kToFloat)) return;
-  DType dtype = op.has(kPromote) ? common_dtype(inputs[0], inputs[1]) : inputs[0].dtype();
+  const auto is_complex = [](const Tensor& x) { return kComplex.has(x.dtype()); };
+  const bool promotes = op.has(kPromote) || (op.has(kPromoteToComplex) && std::ranges::any_of(inputs, is_complex));
+  if (!promotes && !op.has(kToFloat)) return;
+  DType dtype = promotes ? common_dtype(inputs[0], inputs[1]) : inputs[0].dtype();
   if (op.has(kToFloat) && !kInexact.has(dtype)) dtype = DType::Float32;
   for (Tensor& input : inputs) {
     if (input.dtype() != dtype) input = cast(input, dtype);

@@ -56,11 +56,12 @@ enum Trait : uint16_t {
   kHolomorphic = 1 << 5,
   kInPlace = 1 << 6,
   kPromote = 1 << 7,
-  kRandom = 1 << 8,
-  kRealResult = 1 << 9,
-  kToFloat = 1 << 10,
-  kView = 1 << 11,
-  kWiden = 1 << 12,
+  kPromoteToComplex = 1 << 8,
+  kRandom = 1 << 9,
+  kRealResult = 1 << 10,
+  kToFloat = 1 << 11,
+  kView = 1 << 12,
+  kWiden = 1 << 13,
 };
 
 /// What a gradient formula is given, and where it leaves a gradient for each input that wants one.

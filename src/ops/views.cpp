@@ -74,4 +74,12 @@ Tensor as_strided(const Tensor& x, const Ints& /*shape*/, const Ints& strides, i
   return view_at(row_major(x), out_shape, strides, offset);
 }
 
+Tensor view_dtype(const Tensor& x, DType dtype, const Shape& out_shape) {
+  const int64_t size = size_of(dtype);
+  Layout layout{out_shape, x.strides(), x.layout().offset * x.item_size() / size};
+  for (int64_t& stride : layout.strides) stride = stride * x.item_size() / size;
+  if (size != x.item_size()) layout.strides.back() = 1;
+  return {x.storage(), layout, dtype};
+}
+
 }  // namespace sampan::views

@@ -42,7 +42,9 @@ def differs_on_purpose(name, pair):
     if other_form == "numpy" and name in ("eq", "ne") and other_dtype in ("bool", "uint8", "int8", "int16"):
         return True  # Paddle does not see a number in it, and compares identities.
     if name == "matmul":
-        return dtype != other_dtype
+        left, right = pair[0][1], pair[1][1]
+        # Paddle also casts to an integer on the left, and an array to the dtype of the tensor on its right.
+        return left != right and not ("float" in left and pair[0] in TENSORS)
     if (name, dtype, other_dtype) == ("truediv", "bool", "bool"):
         return True
     if form == "0-D" and is_number:

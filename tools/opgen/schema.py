@@ -33,9 +33,9 @@ DTYPE_GROUPS = {"bool": "kBool", "int": "kInt", "float": "kFloat", "complex": "k
 SINGLE_DTYPES = {"int32", "int64", "float32", "float64"}
 RUNTIME_TRAITS = {
     "bool_result", "commutative", "complex_result", "dense", "elementwise", "holomorphic", "in_place", "promote",
-    "random", "real_result", "to_float", "view", "widen",
+    "promote_to_complex", "random", "real_result", "to_float", "view", "widen",
 }  # fmt: skip
-GENERATOR_TRAITS = {"composite", "positional_out", "public", "simd"}
+GENERATOR_TRAITS = {"composite", "out_of_place", "positional_out", "public", "simd"}
 OUTPUTS_BIT = 31
 
 SIGNATURE = re.compile(r"(\w+)\((.*)\)(?: -> (.+))?")

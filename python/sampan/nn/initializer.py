@@ -15,6 +15,30 @@ from sampan._types import dtype as DType
 from sampan.tensor._convert import to_tensor
 from sampan.tensor.random import _gaussian
 
+__all__ = [
+    "Assign",
+    "Bilinear",
+    "Constant",
+    "ConstantInitializer",
+    "Dirac",
+    "Initializer",
+    "KaimingNormal",
+    "KaimingUniform",
+    "MSRAInitializer",
+    "Normal",
+    "NormalInitializer",
+    "NumpyArrayInitializer",
+    "TruncatedNormal",
+    "TruncatedNormalInitializer",
+    "Uniform",
+    "UniformInitializer",
+    "XavierInitializer",
+    "XavierNormal",
+    "XavierUniform",
+    "calculate_gain",
+    "set_global_initializer",
+]
+
 _GAINS = {
     **dict.fromkeys(["sigmoid", "linear"], 1),
     **{form.format(rank): 1 for form in ("conv{}d", "conv{}d_transpose", "conv_transpose{}d") for rank in (1, 2, 3)},

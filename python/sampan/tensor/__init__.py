@@ -1,6 +1,10 @@
 """Functions on tensors. Importing this package also gives Tensor its methods."""
 
-from sampan.tensor import _methods
+import sys as _sys
+import types as _types
+import typing as _typing
+
+from sampan.tensor import _methods, creation
 from sampan.tensor._convert import from_dlpack, to_dlpack, to_tensor, tolist
 from sampan.tensor._generated import *
 from sampan.tensor.attribute import *
@@ -14,3 +18,16 @@ from sampan.tensor.printing import *
 from sampan.tensor.random import *
 from sampan.tensor.reduction import *
 from sampan.tensor.search import *
+
+
+class _CallableModule(_types.ModuleType):
+    """In Paddle, `paddle.tensor` is this module and also the function that PyTorch has under that name."""
+
+    def __call__(self, *args: _typing.Any, **kwargs: _typing.Any) -> _typing.Any:
+        return creation.as_tensor(*args, **kwargs)
+
+
+_sys.modules[__name__].__class__ = _CallableModule
+
+if not _typing.TYPE_CHECKING:
+    __all__ = [name for name, value in globals().items() if name[0] != "_" and not isinstance(value, _types.ModuleType)]

@@ -296,5 +296,13 @@ def as_real(x: Tensor, name: str | None = None) -> Tensor:
     return ops.stack([ops.real(x), ops.imag(x)], -1)
 
 
-view_as_complex = Tensor.view_as_complex = as_complex
-view_as_real = Tensor.view_as_real = as_real
+@method
+def view_as_complex(input: Tensor) -> Tensor:
+    """PyTorch's name for `as_complex`."""
+    return as_complex(input)
+
+
+@method
+def view_as_real(input: Tensor) -> Tensor:
+    """PyTorch's name for `as_real`."""
+    return as_real(input)

@@ -77,6 +77,7 @@ Spec diagonal(const Tensor& x, int64_t& offset, int64_t& axis1, int64_t& axis2) 
   require(axis1 != axis2, "needs two different axes of shape {}, but both are {}", x.shape(), axis1);
   const int64_t rows = x.dim(axis1);
   const int64_t columns = x.dim(axis2);
+  if (rows != kUnknown && columns != kUnknown) offset = std::clamp(offset, -rows, columns);
   const int64_t length = offset < 0 ? std::min(rows + offset, columns) : std::min(rows, columns - offset);
   Spec result = without_axis(x, std::max(axis1, axis2));
   result.shape.erase(std::min(axis1, axis2));
@@ -105,6 +106,19 @@ Spec as_strided(const Tensor& x, Ints& shape, Ints& strides, int64_t& offset) {
     require(low >= 0 && high < x.numel(), "shape {}, strides {} and offset {} reach outside the {} elements", shape,
             strides, offset, x.numel());
   }
+  return result;
+}
+
+Spec view_dtype(const Tensor& x, DType& dtype) {
+  Spec result{x.shape(), dtype};
+  const int64_t size = size_of(dtype);
+  if (size == x.item_size() || (x.rank() > 0 && x.dim(-1) == kUnknown)) return result;
+  const auto whole = [&](int64_t elements) { return elements * x.item_size() % size == 0; };
+  require(x.rank() > 0 && (x.strides().back() == 1 || x.dim(-1) <= 1) && whole(x.dim(-1)) && whole(x.layout().offset) &&
+              std::all_of(x.strides().begin(), x.strides().end() - 1, whole),
+          "{} of shape {} and strides {} does not lie in memory as whole elements of {}", x.dtype(), x.shape(),
+          x.strides(), dtype);
+  result.shape.back() = product(Shape{x.dim(-1), x.item_size()}) / size;
   return result;
 }
 
