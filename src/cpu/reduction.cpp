@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core/parallel.h"
+#include "cpu/copy.h"
 #include "cpu/fold.h"
 #include "cpu/kernels.h"
 #include "cpu/scalar_math.h"
@@ -88,19 +89,17 @@ void all(const Tensor& x, const Ints& axes, bool /*keepdim*/, Tensor& out) { red
 void any(const Tensor& x, const Ints& axes, bool /*keepdim*/, Tensor& out) { reduce<Fold::Max>(x, axes, false, out); }
 
 void mean(const Tensor& x, const Ints& axes, bool keepdim, Tensor& out) {
-  sum(x, axes, keepdim, out);
   if (out.numel() == 0) return;
+  // Integers add up in int64: their mean fits their dtype where their sum may not.
+  const DType dtype = kInt.has(x.dtype()) ? DType::Int64 : x.dtype();
+  Tensor totals = dtype == x.dtype() ? out : Tensor::empty(out.shape(), dtype);
+  sum(dense(x, dtype), axes, keepdim, totals);
   const int64_t count = x.numel() / out.numel();
-  visit_dtype<kAll - kBool - kHalf>(x.dtype(), [&]<class T>() {
-    for (T& total : std::span(out.data<T>(), out.numel())) {
-      if constexpr (std::integral<T>) {
-        require(count > 0, "integers of shape {} have no mean along axes {}", x.shape(), axes);
-        total = static_cast<T>(total / count);
-      } else {
-        total /= convert<decltype(std::abs(total))>(count);
-      }
-    }
+  visit_dtype<(only(DType::Int64) | kInexact) - kHalf>(dtype, [&]<class T>() {
+    require(count > 0 || !std::integral<T>, "integers of shape {} have no mean along axes {}", x.shape(), axes);
+    for (T& total : std::span(totals.data<T>(), totals.numel())) total /= convert<decltype(std::abs(total))>(count);
   });
+  if (!totals.is(out)) copy(out, totals);
 }
 
 void squared_l2_norm(const Tensor& x, Tensor& out) {

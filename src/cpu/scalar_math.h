@@ -89,6 +89,7 @@ T remainder(T x, T y) {
     if (y != -1) rest = x % y;
   } else {
     rest = std::fmod(x, y);
+    if (rest == 0) return std::copysign(rest, y);
   }
   return rest != 0 && (rest < 0) != (y < 0) ? rest + y : rest;
 }
@@ -104,8 +105,10 @@ T floor_divide(T x, T y) {
 template <std::floating_point T>
 T floor_divide(T x, T y) {
   if (y == 0) return x / y;
-  const T rest = std::fmod(x, y);
-  return std::nearbyint((x - rest) / y) - (rest != 0 && (rest < 0) != (y < 0));
+  // In double, which float32 needs to tell large whole numbers apart.
+  const double rest = std::fmod(x, y);
+  const double whole = std::nearbyint((x - rest) / y) - (rest != 0 && (rest < 0) != (y < 0));
+  return whole == 0 ? std::copysign(T(0), x / y) : static_cast<T>(whole);
 }
 
 template <class T>

@@ -63,7 +63,7 @@ HWY_INLINE Floats round(Floats x) { return with_sign_of(x, hn::Round(x.raw)); }
 
 HWY_INLINE Floats expm1(Floats x) {
   const Floats near_zero = hn::Expm1(kFloats, hn::Clamp(x.raw, Floats(-20).raw, Floats(1).raw));
-  return select(x < Floats(1), near_zero, exp(x) - Floats(1));
+  return with_sign_of(x, select(x < Floats(1), near_zero, exp(x) - Floats(1)));
 }
 
 /// `result` for a logarithm of `x`, corrected outside (0, infinity).
@@ -90,7 +90,7 @@ HWY_INLINE Floats periodic(Floats x, Floats result) {
   for (float& lane : lanes) lane = Exact(lane);
   return select(small, result, Floats::load(lanes.data()));
 }
-HWY_INLINE Floats sin(Floats x) { return periodic<::sinf>(x, hn::Sin(kFloats, x.raw)); }
+HWY_INLINE Floats sin(Floats x) { return select(x == Floats(0), x, periodic<::sinf>(x, hn::Sin(kFloats, x.raw))); }
 HWY_INLINE Floats cos(Floats x) { return periodic<::cosf>(x, hn::Cos(kFloats, x.raw)); }
 
 }  // namespace sampan::cpu::HWY_NAMESPACE

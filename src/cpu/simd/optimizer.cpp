@@ -1,5 +1,6 @@
 // Parameter updates. Each reads and writes its tensors once.
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/parallel.h"
@@ -19,8 +20,10 @@ namespace {
 /// a store through a vector may alias anything, so captured references would be read again at every step.
 template <class T, class Rule>
 void update(const Tensor& param, const Tensor& gradient, double grad_scale, double l2, const Rule& rule) {
-  parallel_for(param.numel(), kGrain, [&](int64_t begin, int64_t end) HWY_ATTR {
-    sweep<T>(begin, end,
+  // Threads take whole vectors, because a partial one may round differently.
+  constexpr int64_t kLanes = Vec<T>::kLanes;
+  parallel_for(ceil_div(param.numel(), kLanes), grain_for(kLanes), [&](int64_t begin, int64_t end) HWY_ATTR {
+    sweep<T>(begin * kLanes, std::min(end * kLanes, param.numel()),
              [rule, weights = param.data<T>(), grads = gradient.data<T>(), scale = static_cast<T>(grad_scale),
               penalty = static_cast<T>(l2)](auto v) HWY_ATTR {
                const Vec<T> weight = v.load(weights);

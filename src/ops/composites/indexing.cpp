@@ -20,11 +20,15 @@ Tensors coordinates(const Tensor& x, const Tensor& index, int64_t axis) {
 }  // namespace
 
 Tensor take_along_axis(const Tensor& x, const Tensor& index, int64_t axis) {
+  if (x.rank() == 0 && index.rank() == 0) return reshape(take_along_axis(flatten(x), flatten(index), axis), {});
   return index_get(x, coordinates(x, index, axis));
 }
 
 Tensor put_along_axis(const Tensor& x, const Tensor& value, const Tensor& index, int64_t axis,
                       const std::string& mode) {
+  if (x.rank() == 0 && index.rank() == 0) {
+    return reshape(put_along_axis(flatten(x), value, flatten(index), axis, mode), {});
+  }
   const auto put = mode == "assign" || mode == "add" ? index_put : index_reduce;
   return put(x, value, coordinates(x, index, axis), 0, mode);
 }

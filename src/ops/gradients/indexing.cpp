@@ -3,7 +3,7 @@
 namespace sampan {
 namespace {
 
-Tensor hits(const Tensor& x, const Tensor& out) { return cast(equal(x, out), out.dtype()); }
+Tensor hits(const Tensor& x, const Tensor& out) { return cast(logical_or(equal(x, out), isnan(x)), out.dtype()); }
 
 /// How many of the numbers that went into each element of `out` equal it.
 Tensor count_ties(const Tensor& x, const Tensor& value, const Tensor& out, TensorSpan indices, int64_t axis) {
@@ -22,11 +22,16 @@ Tensor index_reduce_by_value(const Tensor& x, const Tensor& value, const Tensor&
                              const std::string& mode) {
   const auto picked = [&](const Tensor& from) { return index_get(from, indices, axis); };
   if (mode != "multiply") return hits(value, picked(out)) / picked(count_ties(x, value, out, indices, axis));
-  // The product of the other factors: leave the zeros out, then count whether another factor was one.
-  const Tensor zero = cast(is_zero(value), value.dtype());
+  // The product of the other factors, with the zeros set apart. A lone zero among them stays, for its own gradient.
+  const auto sum_of_others = [&](const Tensor& terms) {
+    return picked(index_put(zeros_like(x), terms, indices, axis, "add")) - terms;
+  };
+  const Tensor other_zeros = sum_of_others(cast(is_zero(value), value.dtype()));
+  const Tensor lone_zero =
+      fill_where(other_zeros > 1, 0, sum_of_others(fill_where(logical_not(is_zero(value)), 0, value)));
   const Tensor nonzero_value = fill_where(is_zero(value), 1, value);
-  const Tensor other_zeros = picked(index_put(zeros_like(x), zero, indices, axis, "add")) - zero;
-  return fill_where(other_zeros > 0, 0, picked(index_reduce(x, nonzero_value, indices, axis, mode)) / nonzero_value);
+  return picked(index_reduce(x, nonzero_value, indices, axis, mode)) / nonzero_value *
+         fill_where(is_zero(other_zeros), 1, lone_zero);
 }
 
 Tensor embedding_grad(const Tensor& grad, const Shape& shape, const Tensor& ids, int64_t padding) {
