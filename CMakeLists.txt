@@ -15,11 +15,6 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
-if(SAMPAN_PYTHON)
-  find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
-else()
-  find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
-endif()
 include(cmake/dependencies.cmake)
 include(cmake/generate.cmake)
 

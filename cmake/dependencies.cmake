@@ -2,7 +2,7 @@
 
 include(FetchContent)
 
-set(install_hint "sudo apt-get install g++ libhwy-dev libeigen3-dev libfmt-dev")
+set(install_hint "sudo apt-get install g++ git python3-dev python3-venv libhwy-dev libeigen3-dev libfmt-dev")
 
 function(download name repository tag)
   # FetchContent's own failure would not say what to install.
@@ -17,6 +17,11 @@ function(download name repository tag)
   FetchContent_MakeAvailable(${name})
   set(source ${${name}_SOURCE_DIR} PARENT_SCOPE)
 endfunction()
+
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter OPTIONAL_COMPONENTS Development.Module)
+if(SAMPAN_PYTHON AND NOT Python_Development.Module_FOUND)
+  message(FATAL_ERROR "Sampan needs Python's headers. On Debian or Ubuntu, run:\n  ${install_hint}")
+endif()
 
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 

@@ -6,7 +6,7 @@ import types
 
 import pytest
 
-MODULES = ["", ".autograd", ".device", ".linalg", ".nn", ".nn.functional", ".nn.initializer", ".optimizer",
+MODULES = ["", ".autograd", ".device", ".linalg", ".nn", ".nn.functional", ".nn.initializer", ".nn.utils", ".optimizer",
            ".optimizer.lr", ".regularizer", ".Tensor"]  # fmt: skip
 
 

@@ -160,6 +160,8 @@ class Pass {
   static void send(Task& task, size_t output, Tensor grad) {
     task.grads.resize(task.node->outputs().size());
     grad = reduce_to(grad, task.node->outputs()[output].spec);
+    // A view's link to its base would keep the memory from being reused.
+    if (!grad_enabled() && grad.is_only_handle()) forget_history(grad);
     accumulate(task.grads[output], std::move(grad));
   }
 

@@ -41,7 +41,7 @@ class FunctionNode final : public Node {
       saved.push_back(
           item.tensor.unpack(*this, item.is_result ? Edge{shared_from_this(), item.edge.output} : item.edge));
     }
-    Tensors results = to_tensors(backward_(wrap_list(saved), wrap_list(grads)));
+    Tensors results = to_tensors(call_python(backward_, nb::make_tuple(wrap_list(saved), wrap_list(grads))));
     results.resize(inputs().size());
     return results;
   }
@@ -78,7 +78,9 @@ nb::list record_function(std::string name, nb::handle inputs, nb::handle results
 
 struct PythonHook {
   nb::callable function;
-  Tensor operator()(const Tensor& grad) const { return to_tensors(nb::make_tuple(function(wrap(grad))))[0]; }
+  Tensor operator()(const Tensor& grad) const {
+    return to_tensors(nb::make_tuple(call_python(function, nb::make_tuple(wrap(grad)))))[0];
+  }
 };
 
 traverseproc traverse_attributes = nullptr;

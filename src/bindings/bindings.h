@@ -35,6 +35,10 @@ bool is_array(nb::handle object);
 /// What `to_tensor(object, dtype)` returns.
 Tensor make_tensor(nb::handle object, nb::handle dtype = nb::none());
 
+/// Calls a Python function. At exit, CPython ends a daemon thread by unwinding it from inside such a call, and
+/// destructors would then touch objects without the lock. This parks the thread instead.
+nb::object call_python(nb::handle function, const nb::tuple& arguments, nb::handle keywords = {});
+
 // errors.cpp
 
 /// Sets the Python exception that stands for `error`.

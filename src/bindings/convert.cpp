@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <array>
 
 #include "bindings/bindings.h"
@@ -11,10 +13,13 @@ struct {
   nb::handle tensor;
   nb::handle size;
   nb::handle parse_dtype;
+  nb::handle to_tensor;
   nb::handle array;
   nb::handle array_scalar;
   std::array<nb::handle, kDTypeCount> dtypes;
 } types;
+
+nb::handle keep(nb::object object) { return object.release(); }
 
 bool is_instance(nb::handle object, nb::handle type) {
   return PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(type.ptr()));
@@ -29,10 +34,20 @@ Scalar from_int(nb::handle object) {
 
 }  // namespace
 
+nb::object call_python(nb::handle function, const nb::tuple& arguments, nb::handle keywords) {
+  PyObject* result = nullptr;
+  try {
+    result = PyObject_Call(function.ptr(), arguments.ptr(), keywords.ptr());
+  } catch (...) {
+    while (true) pause();
+  }
+  if (result == nullptr) throw nb::python_error();
+  return nb::steal(result);
+}
+
 void load_python_types() {
   const nb::module_ own = nb::module_::import_("sampan._types");
   const nb::module_ numpy = nb::module_::import_("numpy");
-  const auto keep = [](nb::object object) { return object.release(); };
   types.tensor = nb::type<Tensor>();
   types.size = keep(own.attr("Size"));
   types.parse_dtype = keep(own.attr("parse_dtype"));
@@ -110,6 +125,9 @@ std::optional<int64_t> try_int(nb::handle object) {
 std::optional<Ints> try_ints(nb::handle object) {
   Ints values;
   if (PyList_Check(object.ptr()) || PyTuple_Check(object.ptr()) || PyRange_Check(object.ptr())) {
+    // A range can be far longer than memory.
+    require(nb::len(object) <= kMaxListLength, "a list of {} integers is longer than the limit, {}", nb::len(object),
+            kMaxListLength);
     for (const nb::handle item : object) {
       const auto value = try_int(item);
       if (!value) return std::nullopt;
@@ -142,12 +160,14 @@ DType to_dtype(nb::handle object) {
   for (size_t i = 0; i < kDTypeCount; ++i) {
     if (object.is(types.dtypes[i])) return static_cast<DType>(i);
   }
-  return to_dtype(types.parse_dtype(object));
+  return to_dtype(call_python(types.parse_dtype, nb::make_tuple(object)));
 }
 
 Tensor make_tensor(nb::handle object, nb::handle dtype) {
-  static const nb::handle to_tensor = nb::object(nb::module_::import_("sampan").attr("to_tensor")).release();
-  return nb::cast<Tensor>(to_tensor(object, dtype));
+  // It cannot be looked up at load, because its module imports this one.
+  if (!types.to_tensor.is_valid())
+    types.to_tensor = keep(nb::module_::import_("sampan.tensor._convert").attr("to_tensor"));
+  return nb::cast<Tensor>(call_python(types.to_tensor, nb::make_tuple(object, dtype)));
 }
 
 }  // namespace sampan::python

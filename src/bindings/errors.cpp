@@ -16,7 +16,7 @@ nb::object exception_type(ErrorKind kind) {
 
 /// A user who calls `gather` should hear of `gather`, and not of a primitive inside it.
 void name_public_function(Error& error) {
-  const nb::object name = nb::module_::import_("sampan._errors").attr("public_caller")();
+  const nb::object name = call_python(nb::module_::import_("sampan._errors").attr("public_caller"), nb::tuple());
   if (!name.is_none()) error.name_op(nb::str(name).c_str());
 }
 

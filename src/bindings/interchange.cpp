@@ -49,6 +49,11 @@ Tensor borrow(const Array& array) {
           dtype};
 }
 
+/// Pillow's masks, for one, hold 255 for true, and kernels expect 1.
+Tensor own_copy(const Tensor& x) {
+  return x.dtype() == DType::Bool ? cast(view_dtype(x, DType::UInt8), DType::Bool) : assign(x);
+}
+
 template <class Framework>
 nb::ndarray<Framework> lend(const Tensor& x, nb::dlpack::dtype dtype) {
   const nb::capsule owner(new Tensor(x.detach()), [](void* tensor) noexcept { delete static_cast<Tensor*>(tensor); });
@@ -59,7 +64,8 @@ nb::ndarray<Framework> lend(const Tensor& x, nb::dlpack::dtype dtype) {
 }  // namespace
 
 void bind_interchange(nb::module_& module) {
-  module.def("copy_in", [](const nb::ndarray<nb::ro, nb::device::cpu>& array) { return wrap(assign(borrow(array))); });
+  module.def("copy_in",
+             [](const nb::ndarray<nb::ro, nb::device::cpu>& array) { return wrap(own_copy(borrow(array))); });
   module.def("copy_out",
              [](const Tensor& x) { return lend<nb::numpy>(assign(x.detach()), describe_to_numpy(x.dtype())); });
   module.def(

@@ -15,7 +15,8 @@ namespace {
        param.name, expected,
        try_tensor(given) != nullptr
            ? fmt::format("a {} Tensor of shape {}", try_tensor(given)->dtype(), try_tensor(given)->shape())
-           : nb::str(nb::module_::import_("sampan._errors").attr("describe")(given)).c_str());
+           : nb::str(call_python(nb::module_::import_("sampan._errors").attr("describe"), nb::make_tuple(given)))
+                 .c_str());
 }
 
 template <class T>

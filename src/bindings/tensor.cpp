@@ -10,7 +10,8 @@ void bind_tensor(nb::module_& module) {
                      nb::dynamic_attr(), nb::is_weak_referenceable(), nb::type_slots(operator_slots()))
       .def("__init__",
            [](Tensor* self, const nb::args& args, const nb::kwargs& kwargs) {
-             const nb::object made = nb::module_::import_("sampan.tensor._convert").attr("construct")(*args, **kwargs);
+             const nb::object made =
+                 call_python(nb::module_::import_("sampan.tensor._convert").attr("construct"), args, kwargs);
              new (self) Tensor(nb::cast<const Tensor&>(made));
            })
       .def_prop_ro("shape", [](const Tensor& x) { return wrap_shape(x.shape()); })

@@ -9,6 +9,7 @@
 #include <bit>
 #include <cstdint>
 #include <cstdlib>
+#include <fstream>
 #include <mutex>
 
 #include "core/error.h"
@@ -40,6 +41,15 @@ struct SizeClass {
   size_t index;
   size_t bytes;
 };
+
+/// The machine's memory, or what cgroups v2 or v1 allow a container.
+size_t memory_limit() {
+  size_t limit = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  for (const char* path : {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
+    if (size_t bytes = 0; std::ifstream(path) >> bytes) limit = std::min(limit, bytes);
+  }
+  return limit;
+}
 
 void* system_allocate(size_t bytes) {
   if (bytes < kMappedFrom) return std::aligned_alloc(kAlignment, bytes);
@@ -145,7 +155,7 @@ class Pool {
     }
   }
 
-  const size_t machine_bytes_ = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  const size_t machine_bytes_ = memory_limit();
   std::mutex mutex_;
   std::array<Bin, 64 * kClassesPerDoubling> bins_;
   uint64_t clock_ = 0;

@@ -16,6 +16,8 @@ using Shape = Ints;
 /// A length that is not known until the op runs.
 inline constexpr int64_t kUnknown = -1;
 inline constexpr int64_t kMaxRank = 32;
+/// The most items in a list that an op takes or returns.
+inline constexpr int64_t kMaxListLength = 1 << 24;
 
 std::string to_string(const Ints& values);
 

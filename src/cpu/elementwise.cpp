@@ -47,13 +47,14 @@ namespace {
 
 template <class T>
 void where_row(void* out, const void* const* in, const int64_t* steps, int64_t count) {
-  const auto* condition = static_cast<const bool*>(in[0]);
+  // As bytes, because borrowed memory may hold any non-zero one for true.
+  const auto* condition = static_cast<const uint8_t*>(in[0]);
   const std::array choices = {static_cast<const T*>(in[2]), static_cast<const T*>(in[1])};
   const std::array step = {steps[2], steps[1], steps[0]};
   auto* results = static_cast<T*>(out);
   for (int64_t i = 0; i < count; ++i) {
     // Indexing, because a branch on a mask is seldom predictable.
-    const size_t choice = condition[i * step[2]] ? 1 : 0;
+    const size_t choice = condition[i * step[2]] != 0 ? 1 : 0;
     results[i] = choices[choice][i * step[choice]];
   }
 }

@@ -143,12 +143,13 @@ void embedding(const Tensor& weight, const Tensor& ids, int64_t padding, Tensor&
 }
 
 void nonzero(const Tensor& x, Tensor& out) {
-  const std::span flags(x.data<bool>(), x.numel());
-  out = Tensor::empty({std::ranges::count(flags, true), x.rank()}, DType::Int64);
+  // As bytes, because borrowed memory may hold any non-zero one for true.
+  const std::span flags(x.data<uint8_t>(), x.numel());
+  out = Tensor::empty({x.numel() - std::ranges::count(flags, 0), x.rank()}, DType::Int64);
   auto* next = out.data<int64_t>();
   Ints coordinates(x.rank(), 0);
-  for (const bool flag : flags) {
-    if (flag) next = std::ranges::copy(coordinates, next).out;
+  for (const uint8_t flag : flags) {
+    if (flag != 0) next = std::ranges::copy(coordinates, next).out;
     for (size_t axis = coordinates.size(); axis-- > 0 && ++coordinates[axis] == x.shape()[axis];) coordinates[axis] = 0;
   }
 }

@@ -70,7 +70,8 @@ Tensors run(const Op& op, Args& args, const Specs& specs) {
   const bool differentiate = wants_gradient(op, args);
   if (op.composite != nullptr && (differentiate || !op.is_primitive())) return op.composite(args);
   Tensors outputs = op.has(kView) ? op.view(args, specs) : compute(op, args, specs);
-  if (op.has(kView) && recording) {
+  // Unrecorded, a view of a tensor with a gradient is cut from it. A plain buffer's may still be written to later.
+  if (op.has(kView) && (recording || !args.inputs[0].requires_grad())) {
     for (const Tensor& view : outputs) recorder->record_view(view, args.inputs[0]);
   }
   if (differentiate && !outputs.empty() && kInexact.has(outputs[0].dtype())) recorder->record_op(op, args, outputs);

@@ -26,7 +26,7 @@ Tensor unsort(const Tensor& grad, const Shape& shape, const Tensor& indices, int
 
 /// Zeros of `shape`, with `grad` in the part that `view` selects.
 template <class View, class... Attrs>
-Tensor embed(const Tensor& grad, const Shape& shape, View view, Attrs... attrs) {
+Tensor embed(const Tensor& grad, const Shape& shape, View view, const Attrs&... attrs) {
   Tensor result = zeros(shape, grad.dtype());
   write(view(result, attrs...), grad);
   return result;

@@ -1,7 +1,7 @@
 """Layers, and the models that are built from them."""
 
 from sampan.framework.parameter import Parameter
-from sampan.nn import functional, initializer
+from sampan.nn import functional, initializer, utils
 from sampan.nn.clip import ClipGradByGlobalNorm, ClipGradByNorm, ClipGradByValue
 from sampan.nn.layer import loss
 from sampan.nn.layer.activation import LogSoftmax, ReLU, Sigmoid, Softmax, Tanh

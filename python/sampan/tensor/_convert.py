@@ -179,6 +179,9 @@ def from_dlpack(dlpack: Any, *, device: PlaceLike | None = None, copy: bool | No
     """
     _resolve(device)
     if isinstance(dlpack, Tensor):
+        # Borrowing from oneself again and again would chain the owners.
+        if dlpack.stop_gradient and not copy:
+            return dlpack.detach()
         dlpack = dlpack.__dlpack__()
     try:
         if not copy:

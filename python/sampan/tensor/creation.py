@@ -324,6 +324,8 @@ def _triangle(shape: list[int], offset: IntLike, lower: bool) -> Tensor:
     """Mark the elements of a matrix on a diagonal and to one side of it."""
     if len(shape) < 2 or min(shape) < 0:
         raise invalid(f"shape {list(shape)} is not that of matrices")
+    if 0 in shape:
+        return ops.full((), True, DType.BOOL)
     shift = max(-shape[-2], min(integer(offset), shape[-1]))
     limits = ops.unsqueeze(ops.arange(shift, shift + shape[-2], 1, DType.INT64), 1)
     columns = ops.arange(0, shape[-1], 1, DType.INT64)
@@ -409,8 +411,8 @@ def assign(x: Any, output: Tensor | None = None) -> Tensor:
     if x is output:
         return output
     if output.is_leaf and not output.stop_gradient:
-        if x.stop_gradient or not _C.is_grad_enabled():
-            # The output stays a leaf, so that a parameter can be loaded this way.
+        if output.persistable or x.stop_gradient or not _C.is_grad_enabled():
+            # The output stays a leaf, so that a parameter that is loaded or decayed this way goes on training.
             if fits:
                 ops.copy_(output, x)
             else:

@@ -86,10 +86,9 @@ Spec diagonal(const Tensor& x, int64_t& offset, int64_t& axis1, int64_t& axis2) 
 }
 
 Specs unbind(const Tensor& x, int64_t& axis) {
-  constexpr int64_t kMaxPieces = 1 << 24;
   real_axis(x, axis);
-  require(x.dim(axis) >= 0 && x.dim(axis) <= kMaxPieces, "axis {} of shape {} must have a known length of at most {}",
-          axis, x.shape(), kMaxPieces);
+  require(x.dim(axis) >= 0 && x.dim(axis) <= kMaxListLength,
+          "axis {} of shape {} must have a known length of at most {}", axis, x.shape(), kMaxListLength);
   return Specs(x.dim(axis), without_axis(x, axis));
 }
 
