@@ -46,7 +46,7 @@
   traits: [promote, holomorphic]
   expr: power(x, y)
   grad:
-    x: grad * y * elementwise_pow(x, fill_where(is_zero(y), 1, y) - 1)
+    x: grad * pow_by_base(x, y)
     y: grad * out * log(fill_where(is_zero(x), 1, x))
 
 - op: pow(Tensor x, Scalar y)

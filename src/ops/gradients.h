@@ -12,6 +12,7 @@ namespace sampan {
 Tensor reduce_to(const Tensor& grad, const Spec& spec);
 
 Tensor grad_of_larger(const Tensor& grad, const Tensor& x, const Tensor& other);
+Tensor pow_by_base(const Tensor& x, const Tensor& y);
 Tensor scale_grad(const Tensor& grad, const Scalar& factor);
 Tensor sign_grad(const Tensor& grad, const Tensor& x);
 

@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
+import sampan
 from ops.harness import INEXACT, Array, assert_close, each, for_ops, numbers, tensor
 from ops.record import Draw
 from sampan import _C
@@ -174,3 +175,11 @@ def test_gradient_at_a_kink(function, at, expected, dtype):
     result = function(x)
     [grad] = pull_back([result], [ops.full(result.shape, 1, dtype)], [x])
     assert numbers(grad).tolist() == expected
+
+
+def test_a_power_of_zero_has_its_first_and_mixed_derivatives():
+    x = sampan.to_tensor([0.0, 4.0], stop_gradient=False)
+    y = sampan.to_tensor([0.0, 0.0], stop_gradient=False)
+    (by_x,) = sampan.grad(x**y, x, create_graph=True)
+    assert by_x.tolist() == [0, 0]
+    assert sampan.grad(by_x, y)[0][1].item() == 0.25

@@ -19,6 +19,12 @@ Tensor grad_of_larger(const Tensor& grad, const Tensor& x, const Tensor& other) 
   return fill_where(less_than(x, other), 0, where(equal(x, other), grad * 0.5, grad));
 }
 
+Tensor pow_by_base(const Tensor& x, const Tensor& y) {
+  // x ** 0 is constant even where 1 / x is not finite.
+  const Tensor singular = logical_and(is_zero(y), logical_not(isfinite(reciprocal(x))));
+  return y * elementwise_pow(x, fill_where(singular, 1, y) - 1);
+}
+
 Tensor scale_grad(const Tensor& grad, const Scalar& factor) {
   if (kComplex.has(grad.dtype())) return grad * std::conj(factor.as<std::complex<double>>());
   return factor.as<double>() == 1 ? grad : grad * factor.as<double>();
