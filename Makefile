@@ -8,7 +8,8 @@ CXX_FILES = $(shell find src tests -name '*.cpp' -o -name '*.h')
 
 export PATH := $(BIN):$(PATH)
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
-# Lets the development build, the wheel and other clones share compiled objects.
+# These let the development build, the wheel and other clones share compiled objects.
+export CXX
 export CCACHE_BASEDIR := $(CURDIR)
 
 .PHONY: demo build test lint format wheel check-wheel bench reference clean
