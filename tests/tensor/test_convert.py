@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import sampan
+from expressions import evaluate
 from sampan.utils import dlpack
 
 DTYPES = [str(dtype).removeprefix("paddle.") for dtype in sampan.dtype]
@@ -64,11 +65,6 @@ BAD = [
     ("paddle.from_dlpack(T([1.0], stop_gradient=False))", BufferError, "detach"),
     ("paddle.to_dlpack(np.ones(2))", TypeError, "takes a Tensor"),
 ]
-
-
-def evaluate(expression, paddle):
-    x = paddle.to_tensor(np.arange(6, dtype="float32").reshape(2, 3))
-    return eval(expression, {"paddle": paddle, "np": np, "T": paddle.to_tensor, "x": x})
 
 
 @pytest.mark.parametrize("expression", CASES)

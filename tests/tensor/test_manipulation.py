@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import sampan
+from expressions import evaluate, values_gradient_and_aliasing
 
 X = np.arange(24, dtype="float32").reshape(2, 3, 4)
 CASES = [
@@ -149,11 +150,6 @@ BAD = [
 ]
 
 
-def evaluate(expression, paddle):
-    x = paddle.to_tensor(np.arange(6, dtype="float32").reshape(2, 3))
-    return eval(expression, {"paddle": paddle, "np": np, "T": paddle.to_tensor, "x": x})
-
-
 @pytest.mark.parametrize("expression", CASES)
 def test_matches_paddle(oracle, expression):
     oracle.agrees(lambda paddle: evaluate(expression, paddle))
@@ -161,20 +157,7 @@ def test_matches_paddle(oracle, expression):
 
 @pytest.mark.parametrize("expression", DIFFERENTIABLE)
 def test_values_gradient_and_aliasing_match_paddle(oracle, expression):
-    def program(paddle):
-        def apply(x):
-            result = eval(expression, {"paddle": paddle, "T": paddle.to_tensor, "x": x})
-            return result if isinstance(result, list) else [result]
-
-        x = paddle.to_tensor(X, stop_gradient=False)
-        results = apply(x)
-        sum((y * paddle.rand(y.shape)).sum() for y in results).backward()
-        changed = paddle.to_tensor(X)
-        followers = apply(changed)
-        changed.add_(paddle.ones_like(changed))
-        return results, x.grad, followers
-
-    oracle.agrees(program)
+    oracle.agrees(lambda paddle: values_gradient_and_aliasing(expression, paddle))
 
 
 @pytest.mark.parametrize(("expression", "error", "message"), BAD)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import sampan
+from expressions import evaluate
 
 CASES = [
     "paddle.rand(2, 3)",
@@ -52,11 +53,6 @@ BAD = [
     ("paddle.multinomial(x, 3)", ValueError, "only 2 weights"),
     ("x.exponential_(0)", ValueError, "rate is 0"),
 ]
-
-
-def evaluate(expression, paddle):
-    x = paddle.to_tensor(np.arange(6, dtype="float32").reshape(2, 3))
-    return eval(expression, {"paddle": paddle, "np": np, "T": paddle.to_tensor, "x": x})
 
 
 @pytest.mark.parametrize("expression", CASES)
