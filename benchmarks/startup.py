@@ -22,18 +22,15 @@ def _seconds(*arguments: str) -> float:
     return time.perf_counter() - start
 
 
-def main() -> None:
-    """Run the frameworks in turn, with NumPy's import alone as the floor, and print the medians."""
+def _compare(label: str, program: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
         script = Path(folder, "first_step.py")
-        script.write_text(PROGRAM, encoding="utf-8")
-        commands = [("-m", "sampan", "run", str(script)), (str(script),), ("-c", "import os, numpy; os._exit(0)")]
-        runs = [[_seconds(*command) for command in commands] for _ in range(RUNS)]
-    sampan, paddle, numpy = (statistics.median(times) * 1e3 for times in zip(*runs, strict=True))
-    print(
-        f"Start-up: Sampan {sampan:.0f} ms, Paddle {paddle:.0f} ms, {paddle / sampan:.1f}x; NumPy alone {numpy:.0f} ms"
-    )
+        script.write_text(program, encoding="utf-8")
+        runs = [(_seconds("-m", "sampan", "run", str(script)), _seconds(str(script))) for _ in range(RUNS)]
+    sampan, paddle = (statistics.median(times) * 1e3 for times in zip(*runs, strict=True))
+    print(f"{label}: Sampan {sampan:.0f} ms, Paddle {paddle:.0f} ms, {paddle / sampan:.1f}x")
 
 
 if __name__ == "__main__":
-    main()
+    _compare("Start-up", PROGRAM)
+    _compare("Start-up, importing NumPy too", "import numpy" + PROGRAM)

@@ -77,3 +77,12 @@ def test_absurd_sizes_cost_nothing():
     assert paddle.tril(paddle.zeros([2**40, 0])).shape == [2**40, 0]
     with pytest.raises(ValueError, match="longer than the limit"):
         paddle.ones([2]).sum(range(2**40))
+
+
+def test_numpy_is_loaded_only_for_interchange():
+    program = (
+        "import sys, sampan; x = sampan.nn.Linear(2, 2)(sampan.ones([1, 2])); x.sum().backward();"
+        "assert (x == 'text') is False and 'numpy' not in sys.modules;"
+        "import numpy; assert (x * numpy.float32(0) + numpy.ones(2)).tolist() == [[1, 1]]"
+    )
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0

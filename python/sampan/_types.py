@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
+from sampan._numpy import np
 
 
 class dtype(enum.Enum):

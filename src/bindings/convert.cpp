@@ -25,6 +25,18 @@ bool is_instance(nb::handle object, nb::handle type) {
   return PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(type.ptr()));
 }
 
+/// Whether `object` has NumPy's type `name`, which `type` caches. Nothing has until somebody imports NumPy.
+bool is_numpy(nb::handle object, nb::handle& type, const char* name) {
+  if (!type.is_valid()) {
+    const nb::handle numpy = PyDict_GetItemString(PyImport_GetModuleDict(), "numpy");
+    if (!numpy.is_valid() || !nb::hasattr(numpy, name)) return false;
+    type = keep(numpy.attr(name));
+  }
+  return is_instance(object, type);
+}
+
+bool is_array_scalar(nb::handle object) { return is_numpy(object, types.array_scalar, "generic"); }
+
 Scalar from_int(nb::handle object) {
   int overflow = 0;
   const int64_t value = PyLong_AsLongLongAndOverflow(object.ptr(), &overflow);
@@ -47,12 +59,9 @@ nb::object call_python(nb::handle function, const nb::tuple& arguments, nb::hand
 
 void load_python_types() {
   const nb::module_ own = nb::module_::import_("sampan._types");
-  const nb::module_ numpy = nb::module_::import_("numpy");
   types.tensor = nb::type<Tensor>();
   types.size = keep(own.attr("Size"));
   types.parse_dtype = keep(own.attr("parse_dtype"));
-  types.array = keep(numpy.attr("ndarray"));
-  types.array_scalar = keep(numpy.attr("generic"));
   for (size_t i = 0; i < kDTypeCount; ++i)
     types.dtypes[i] = keep(types.parse_dtype(to_string(static_cast<DType>(i)).data()));
 }
@@ -95,7 +104,7 @@ const Tensor* try_tensor(nb::handle object) {
   return is_instance(object, types.tensor) && nb::inst_ready(object) ? nb::inst_ptr<Tensor>(object) : nullptr;
 }
 
-bool is_array(nb::handle object) { return is_instance(object, types.array); }
+bool is_array(nb::handle object) { return is_numpy(object, types.array, "ndarray"); }
 
 std::optional<Scalar> try_number(nb::handle object) {
   PyObject* raw = object.ptr();
@@ -103,9 +112,9 @@ std::optional<Scalar> try_number(nb::handle object) {
   if (PyBool_Check(raw)) return raw == Py_True;
   if (PyLong_Check(raw)) return from_int(object);
   if (PyComplex_Check(raw)) return std::complex(PyComplex_RealAsDouble(raw), PyComplex_ImagAsDouble(raw));
-  if (!is_instance(object, types.array_scalar)) return std::nullopt;
+  if (!is_array_scalar(object)) return std::nullopt;
   const nb::object item = object.attr("item")();
-  return is_instance(item, types.array_scalar) ? std::nullopt : try_number(item);
+  return is_array_scalar(item) ? std::nullopt : try_number(item);
 }
 
 std::optional<Scalar> try_scalar(nb::handle object) {

@@ -6,10 +6,9 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from sampan._C import Tensor, ops
 from sampan._errors import describe, invalid
+from sampan._numpy import np
 from sampan._types import COMPLEXES
 from sampan._types import dtype as DType
 from sampan.tensor._convert import to_tensor

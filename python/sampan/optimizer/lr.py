@@ -9,9 +9,8 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from sampan._C import Tensor
+from sampan._numpy import np
 from sampan.optimizer._scheduler import NUMBER as _NUMBER
 from sampan.optimizer._scheduler import LRScheduler
 

@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 import functools
+import numbers
 import operator
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, cast
 
-import numpy as np
-
 from sampan._C import Tensor
 from sampan._errors import describe, invalid
+from sampan._numpy import np
 from sampan.device import _resolve
 from sampan.tensor._define import F, aliases, into
 
 if TYPE_CHECKING:
     from sampan._typing import PlaceLike
 
-_INTEGERS = (int, np.integer, Tensor)
+_INTEGERS = (int, Tensor, numbers.Integral)
 
 
 def spread(position: int, **names: str) -> Callable[[F], F]:

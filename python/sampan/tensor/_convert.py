@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from sampan import _C
 from sampan._C import Tensor, ops
 from sampan._errors import describe
+from sampan._numpy import np
 from sampan._types import COMPLEXES, FLOATS, parse_dtype
 from sampan._types import dtype as DType
 from sampan.device import _resolve

@@ -8,11 +8,10 @@ import operator
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from sampan import _C, autograd
 from sampan._C import Tensor, ops
 from sampan._errors import describe
+from sampan._numpy import np
 from sampan._types import INEXACT, parse_dtype
 from sampan.device import Place, _resolve
 from sampan.tensor._convert import to_tensor

@@ -6,11 +6,10 @@ import itertools
 import operator
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from sampan import _C
 from sampan._C import Tensor, ops
 from sampan._errors import describe, invalid
+from sampan._numpy import np
 from sampan._types import COMPLEXES, FLOATS, INEXACT, INTEGERS, dtype_name, parse_dtype
 from sampan._types import dtype as DType
 from sampan.tensor._define import aliases, method

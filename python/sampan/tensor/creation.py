@@ -5,11 +5,10 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from sampan import _C
 from sampan._C import Tensor, ops
 from sampan._errors import describe, invalid
+from sampan._numpy import np
 from sampan._types import INTEGERS
 from sampan._types import dtype as DType
 from sampan.framework.dtype import _or_default
@@ -59,7 +58,7 @@ def _number(value: Any) -> Any:
     """Read a number given as text, a tensor or one of NumPy's."""
     if isinstance(value, str):
         return int(value) if value.lstrip("+-").isdigit() else float(value)
-    return value.item() if isinstance(value, (Tensor, np.generic, np.ndarray)) else value
+    return value.item() if hasattr(value, "item") else value
 
 
 @aliases(shape="size")

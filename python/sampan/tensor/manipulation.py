@@ -6,10 +6,9 @@ import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
+from sampan._numpy import np
 from sampan._types import dtype as DType
 from sampan._types import parse_dtype
 from sampan.tensor import joining

@@ -192,13 +192,13 @@ class LayerDict(Layer):
         del self._sub_layers[key]
 
     def __len__(self) -> int:
-        return len(self._sub_layers)
+        return len(self.keys())
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._sub_layers)
+        return iter(self.keys())
 
     def __contains__(self, key: str) -> bool:
-        return key in self._sub_layers
+        return key in self.keys()
 
     def clear(self) -> None:
         """Remove all layers."""

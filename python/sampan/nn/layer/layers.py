@@ -10,10 +10,9 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-import numpy as np
-
 from sampan._C import Tensor, ops
 from sampan._errors import describe, invalid
+from sampan._numpy import np
 from sampan._types import FLOATS, parse_dtype
 from sampan._types import dtype as DType
 from sampan.device import _resolve
