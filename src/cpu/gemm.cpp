@@ -15,7 +15,7 @@ namespace sampan::cpu {
 namespace {
 
 /// A strip's rows are this many bytes long at most, which leaves most of L1 to the panel passing through.
-constexpr int64_t kDepthBytes = 1536;
+constexpr int64_t kDepthBytes = 2048;
 constexpr int64_t kGatheredRows = 8 * kStripRows;
 /// Multiply-adds that repay waking a thread.
 constexpr int64_t kThreadWork = 1 << 16;
@@ -49,6 +49,15 @@ void gather_strips(T* strips, Matrix<const T> a, int64_t rows, int64_t depth) {
       std::memcpy(to + row * depth, column + row, kStripRows * sizeof(T));
     for (int64_t row = whole; row < rows; ++row)
       to[(row - row % kStripRows) * depth + row % kStripRows] = column[row * a.row_stride];
+  }
+}
+
+/// Asks for the start of each row of a strip, from which the processor's own prefetcher takes over.
+template <class T>
+[[gnu::always_inline]] inline void prefetch_strip(const T* first, int64_t row_stride) {
+  constexpr int64_t kLine = 64 / sizeof(T);
+  for (int64_t row = 0; row < kStripRows; ++row) {
+    for (int64_t line = 0; line < 4; ++line) __builtin_prefetch(first + row * row_stride + line * kLine, 0, 2);
   }
 }
 
@@ -98,6 +107,10 @@ void multiply_part(const Gemm<T>& g, Range rows, Range cols) {
         strip.c = g.c + row * g.n + col;
         strip.addend = k > 0 ? strip.c : (g.bias != nullptr ? g.bias + col : nullptr);
         strip.addend_stride = k > 0 ? g.n : 0;
+        if (row + kStripRows < rows.end && strip.depth > 64) {
+          if (g.a.col_stride == 1) prefetch_strip(g.a.at(row + kStripRows, k).data, g.a.row_stride);
+          prefetch_strip(strip.c + kStripRows * g.n, g.n);
+        }
         kernels.multiply(strip);
       }
     }
