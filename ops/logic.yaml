@@ -7,31 +7,31 @@
 
 - op: not_equal(Tensor x, Tensor y)
   doc: Test whether `x` differs from `y`.
-  traits: [promote, bool_result, commutative]
+  traits: [promote, bool_result, commutative, public, out_of_place]
   expr: x != y
 
 - op: less_than(Tensor x, Tensor y)
   doc: Test whether `x` is less than `y`.
   dtypes: [bool, int, float]
-  traits: [promote, bool_result]
+  traits: [promote, bool_result, public, out_of_place]
   expr: x < y
 
 - op: less_equal(Tensor x, Tensor y)
   doc: Test whether `x` is at most `y`.
   dtypes: [bool, int, float]
-  traits: [promote, bool_result]
+  traits: [promote, bool_result, public, out_of_place]
   expr: x <= y
 
 - op: greater_than(Tensor x, Tensor y)
   doc: Test whether `x` is greater than `y`.
   dtypes: [bool, int, float]
-  traits: [promote, bool_result]
+  traits: [promote, bool_result, public, out_of_place]
   expr: x > y
 
 - op: greater_equal(Tensor x, Tensor y)
   doc: Test whether `x` is at least `y`.
   dtypes: [bool, int, float]
-  traits: [promote, bool_result]
+  traits: [promote, bool_result, public, out_of_place]
   expr: x >= y
 
 - op: logical_and(Tensor x, Tensor y)

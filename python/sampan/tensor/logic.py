@@ -10,6 +10,7 @@ from sampan._errors import invalid
 from sampan._types import COMPLEXES, HALVES, INEXACT
 from sampan._types import dtype as DType
 from sampan.tensor._define import aliases, in_place, into, method
+from sampan.tensor._generated import greater_equal, greater_than, less_equal, less_than, not_equal
 from sampan.tensor.attribute import _tensor
 
 __all__ = [
@@ -20,9 +21,7 @@ __all__ = [
     "equal_all",
     "ge",
     "greater",
-    "greater_equal",
     "greater_equal_",
-    "greater_than",
     "greater_than_",
     "gt",
     "is_empty",
@@ -34,13 +33,10 @@ __all__ = [
     "le",
     "less",
     "less_",
-    "less_equal",
     "less_equal_",
-    "less_than",
     "less_than_",
     "lt",
     "ne",
-    "not_equal",
     "not_equal_",
 ]
 
@@ -52,41 +48,6 @@ def equal(x: Tensor, y: Tensor | complex, name: str | None = None, *, out: Tenso
     if isinstance(y, Tensor):
         return into(out, ops.equal(x, y))
     return into(out, _tensor(x) == (y if isinstance(y, numbers.Number) else _tensor(y, TypeError)))
-
-
-@method
-@aliases(x="input", y="other")
-def not_equal(x: Tensor, y: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
-    """Test where `x` differs from `y`."""
-    return into(out, ops.not_equal(x, y))
-
-
-@method
-@aliases(x="input", y="other")
-def less_than(x: Tensor, y: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
-    """Test where `x` is less than `y`."""
-    return into(out, ops.less_than(x, y))
-
-
-@method
-@aliases(x="input", y="other")
-def less_equal(x: Tensor, y: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
-    """Test where `x` is at most `y`."""
-    return into(out, ops.less_equal(x, y))
-
-
-@method
-@aliases(x="input", y="other")
-def greater_than(x: Tensor, y: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
-    """Test where `x` is greater than `y`."""
-    return into(out, ops.greater_than(x, y))
-
-
-@method
-@aliases(x="input", y="other")
-def greater_equal(x: Tensor, y: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
-    """Test where `x` is at least `y`."""
-    return into(out, ops.greater_equal(x, y))
 
 
 equal_ = method(in_place(equal))
