@@ -30,13 +30,20 @@ complex64 = cfloat = dtype.COMPLEX64
 complex128 = cdouble = dtype.COMPLEX128
 
 # Whatever a first tensor does not need is imported on first use.
-_LAZY_MODULES = ("linalg", "nn", "optimizer", "regularizer", "utils", "version")
+_LAZY_MODULES = (
+    "amp", "callbacks", "distribution", "fft", "hapi", "incubate", "io", "linalg", "metric", "nn", "optimizer",
+    "regularizer", "signal", "text", "utils", "version", "vision",
+)  # fmt: skip
 _LAZY_NAMES = {
+    "LazyGuard": "framework.parameter",
+    "Model": "hapi",
     "ParamAttr": "framework.parameter",
     "alias_paddle": "_alias",
     "create_parameter": "framework.parameter",
+    "flops": "hapi",
     "load": "framework.io",
     "save": "framework.io",
+    "summary": "hapi",
 }
 
 

@@ -9,6 +9,8 @@ from sampan.tensor._convert import from_dlpack, to_dlpack, to_tensor, tolist
 from sampan.tensor._generated import *
 from sampan.tensor.attribute import *
 from sampan.tensor.creation import *
+from sampan.tensor.decomposition import *
+from sampan.tensor.einsum import *
 from sampan.tensor.indexing import *
 from sampan.tensor.linalg import *
 from sampan.tensor.logic import *
@@ -18,6 +20,8 @@ from sampan.tensor.printing import *
 from sampan.tensor.random import *
 from sampan.tensor.reduction import *
 from sampan.tensor.search import *
+from sampan.tensor.special import *
+from sampan.tensor.stat import *
 
 
 class _CallableModule(_types.ModuleType):

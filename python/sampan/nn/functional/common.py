@@ -10,6 +10,8 @@ from sampan._C import Tensor, ops
 from sampan._errors import describe, invalid
 from sampan.tensor._define import aliases
 
+__all__ = ["dropout", "label_smooth", "linear"]
+
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, name: str | None = None) -> Tensor:
     """Return `x @ weight + bias`."""

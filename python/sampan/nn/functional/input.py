@@ -12,6 +12,8 @@ from sampan._types import INTEGERS, OutOfRangeError
 from sampan._types import dtype as DType
 from sampan.tensor._define import aliases
 
+__all__ = ["embedding", "embedding_renorm_", "one_hot"]
+
 
 def _require_ids(ids: Tensor, count: int) -> None:
     """Refuse ids outside the range from 0 to `count - 1`. Indexing would count a negative one from the end."""

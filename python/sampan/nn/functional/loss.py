@@ -10,6 +10,8 @@ from sampan.nn.functional.common import label_smooth
 from sampan.nn.functional.input import _require_ids, one_hot
 from sampan.tensor._define import aliases
 
+__all__ = ["cross_entropy", "l1_loss", "mse_loss", "nll_loss", "softmax_with_cross_entropy"]
+
 # What stands for the logarithm of a probability of 0, so that a soft label of 0 cancels it.
 _LOG_OF_ZERO = -1e20
 _HALF_LOG_OF_ZERO = -65504.0

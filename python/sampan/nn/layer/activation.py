@@ -5,6 +5,8 @@ from __future__ import annotations
 from sampan._C import Tensor, ops
 from sampan.nn.layer.layers import Layer, _settings
 
+__all__ = ["LogSoftmax", "ReLU", "Sigmoid", "Softmax", "Tanh"]
+
 
 class _Elementwise(Layer):
     def __init__(self, name: str | None = None) -> None:

@@ -13,6 +13,8 @@ from sampan.nn.functional.input import _padding_row
 from sampan.nn.layer.layers import Layer, _settings
 from sampan.tensor._define import aliases
 
+__all__ = ["Dropout", "Embedding", "Flatten", "Identity", "Linear"]
+
 if TYPE_CHECKING:
     from sampan._typing import DTypeLike, PlaceLike
 

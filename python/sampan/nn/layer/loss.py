@@ -8,6 +8,8 @@ from sampan.nn.functional.loss import _checked_reduction
 from sampan.nn.layer.layers import Layer
 from sampan.tensor._define import aliases
 
+__all__ = ["CrossEntropyLoss", "L1Loss", "MSELoss", "NLLLoss"]
+
 
 class CrossEntropyLoss(Layer):
     """The cross entropy between scores and labels."""

@@ -1,0 +1,3 @@
+"""Decoding sequences."""
+
+__all__: list[str] = []

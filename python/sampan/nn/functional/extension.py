@@ -1,0 +1,3 @@
+"""Sequences."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Resampling and rearranging images."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Decompositions and solvers."""
+
+__all__: list[str] = []

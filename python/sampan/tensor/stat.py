@@ -1,0 +1,3 @@
+"""Order statistics and histograms."""
+
+__all__: list[str] = []
