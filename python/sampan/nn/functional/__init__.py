@@ -7,6 +7,7 @@ from sampan.nn.functional.conv import *
 from sampan.nn.functional.distance import *
 from sampan.nn.functional.dropout import *
 from sampan.nn.functional.extension import *
+from sampan.nn.functional.flash_attention import *
 from sampan.nn.functional.input import *
 from sampan.nn.functional.loss import *
 from sampan.nn.functional.norm import *
