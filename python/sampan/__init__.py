@@ -1,10 +1,9 @@
 """Sampan: a small, fast deep-learning framework with PaddlePaddle's API."""
 
-import importlib as _importlib
+import math as _math
 import os as _os
-import typing as _typing_module
 
-from sampan import _C
+from sampan import _C, _compat
 from sampan._C import Tensor
 from sampan._types import Size, dtype
 from sampan.autograd import enable_grad, grad, is_grad_enabled, no_grad, set_grad_enabled
@@ -29,35 +28,18 @@ float64 = double = dtype.FLOAT64
 complex64 = cfloat = dtype.COMPLEX64
 complex128 = cdouble = dtype.COMPLEX128
 
-# Whatever a first tensor does not need is imported on first use.
-_LAZY_MODULES = (
-    "amp", "callbacks", "distribution", "fft", "hapi", "incubate", "io", "linalg", "metric", "nn", "optimizer",
-    "regularizer", "signal", "text", "utils", "version", "vision",
-)  # fmt: skip
-_LAZY_NAMES = {
-    "LazyGuard": "framework.parameter",
-    "Model": "hapi",
-    "ParamAttr": "framework.parameter",
-    "alias_paddle": "_alias",
-    "create_parameter": "framework.parameter",
-    "flops": "hapi",
-    "load": "framework.io",
-    "save": "framework.io",
-    "summary": "hapi",
-}
+e, inf, nan, pi = _math.e, _math.inf, _math.nan, _math.pi
+newaxis = None
 
-
-def __getattr__(name: str) -> _typing_module.Any:
-    if name in _LAZY_MODULES:
-        return _importlib.import_module(f"sampan.{name}")
-    if name in _LAZY_NAMES:
-        globals()[name] = getattr(_importlib.import_module(f"sampan.{_LAZY_NAMES[name]}"), name)
-        return globals()[name]
-    raise AttributeError(f"module 'sampan' has no attribute {name!r}")
+# Whatever a first tensor does not need is imported on first use: the submodules, and the names in _compat/exports.py.
+__getattr__ = _compat.attributes_of(__name__)
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *_LAZY_MODULES, *_LAZY_NAMES})
+    import pkgutil
+
+    modules = (module.name for module in pkgutil.iter_modules([_os.path.dirname(__file__)]))
+    return sorted({*globals(), *modules, *_compat.listed_in(__name__)})
 
 
 if _target := _os.environ.get("SAMPAN_SIMD"):

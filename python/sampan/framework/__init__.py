@@ -1,7 +1,6 @@
 """Process-wide settings, parameters and files."""
 
-import typing as _typing
-
+from sampan._compat import attributes_of as _attributes_of
 from sampan.framework.dtype import get_default_dtype, set_default_dtype
 from sampan.framework.mode import disable_static, in_dynamic_mode
 from sampan.framework.random import get_rng_state, seed, set_rng_state
@@ -16,11 +15,4 @@ __all__ = [
     "set_rng_state",
 ]
 
-
-def __getattr__(name: str) -> _typing.Any:
-    # Parameters need the tensor functions, which need this package.
-    if name != "ParamAttr":
-        raise AttributeError(f"module 'sampan.framework' has no attribute {name!r}")
-    from sampan.framework.parameter import ParamAttr
-
-    return ParamAttr
+__getattr__ = _attributes_of(__name__)

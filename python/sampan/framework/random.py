@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 import operator
+import os
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from sampan import _C
 from sampan.device import _resolve
+
+if TYPE_CHECKING:
+    from sampan._typing import PlaceLike
 
 
 class GeneratorState:
@@ -15,10 +20,52 @@ class GeneratorState:
     def __init__(self, text: str) -> None:
         self._text = text
 
+    def current_seed(self) -> int:
+        """Return the seed from which this state was reached."""
+        return int(self._text.partition(" ")[0])
 
-def seed(seed: int) -> None:
+
+class Generator:
+    """A handle on a device's random state, of which there is just one, as in Paddle."""
+
+    def __init__(self, device: PlaceLike | None = None) -> None:
+        _resolve(device)
+
+    def manual_seed(self, seed: int) -> Generator:
+        """Start afresh from `seed`."""
+        _C.seed(operator.index(seed) % 2**64)
+        return self
+
+    def seed(self) -> int:
+        """Start afresh from an unpredictable seed, and return it."""
+        return self.manual_seed(int.from_bytes(os.urandom(6), "little")).initial_seed()
+
+    def initial_seed(self) -> int:
+        """Return the latest seed."""
+        return self.get_state().current_seed()
+
+    def get_state(self) -> GeneratorState:
+        """Return a snapshot of the state."""
+        return get_rng_state()[0]
+
+    def set_state(self, state: GeneratorState) -> None:
+        """Restore a snapshot."""
+        set_rng_state([state])
+
+
+def default_cpu_generator() -> Generator:
+    """Return the generator that random ops draw from."""
+    return Generator()
+
+
+def initial_seed() -> int:
+    """Return the latest seed."""
+    return Generator().initial_seed()
+
+
+def seed(seed: int) -> Generator:
     """Seed every random op. Initializers and `rand` then give the numbers that Paddle gives on a CPU."""
-    _C.seed(operator.index(seed) % 2**64)
+    return Generator().manual_seed(seed)
 
 
 def get_rng_state(device: str | None = None) -> list[GeneratorState]:
@@ -33,3 +80,12 @@ def set_rng_state(state_list: Sequence[GeneratorState], device: str | None = Non
     if len(state_list) != 1 or not isinstance(state_list[0], GeneratorState):
         raise ValueError(f"(InvalidArgument) set_rng_state: expected one state from get_rng_state, got {state_list!r}")
     _C.load_random_state(state_list[0]._text)
+
+
+def get_cuda_rng_state() -> list[GeneratorState]:
+    """Return the random state of each GPU, of which there is none."""
+    return []
+
+
+def set_cuda_rng_state(state_list: Sequence[GeneratorState]) -> None:
+    """Restore the state of each GPU that there is, so that a GPU's checkpoint can be resumed on the CPU."""

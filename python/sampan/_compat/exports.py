@@ -1,0 +1,140 @@
+"""Where Paddle also offers what Sampan has: {module: {the module that defines them: "name other_name=name"}}."""
+
+_PLACES = "CPUPlace CUDAPinnedPlace CUDAPlace CustomPlace IPUPlace XPUPinnedPlace XPUPlace"
+_BUILD = """is_compiled_with_cinn is_compiled_with_cuda is_compiled_with_custom_device is_compiled_with_distribute
+    is_compiled_with_ipu is_compiled_with_rocm is_compiled_with_xpu"""
+_TYPED = """BFloat16Tensor BoolTensor ByteTensor CharTensor DoubleTensor FloatTensor HalfTensor IntTensor LongTensor
+    ShortTensor"""
+_CHECKS = "check_dtype check_shape check_type check_variable_and_dtype convert_dtype"
+_MODES = """_current_expected_place _current_expected_place_=_current_expected_place dygraph_only in_dynamic_or_pir_mode
+    in_pir_mode use_pir_api"""
+_COLLECTIVES = "all_gather all_reduce alltoall alltoall_single broadcast gather reduce reduce_scatter scatter"
+_BASE_FRAMEWORK = {
+    "": "get_flags set_flags in_dygraph_mode=in_dynamic_mode in_dynamic_mode",
+    "_compat.base": f"{_MODES} Variable convert_np_dtype_to_dtype_",
+    "base": "core",
+    "framework.parameter": "EagerParamBase=Parameter Parameter",
+    "static": "Program default_main_program default_startup_program name_scope program_guard",
+    "utils": "unique_name",
+}
+_BASE_CORE = {
+    "": "DataType=dtype",
+    "_compat.base": "VarDesc",
+    "device": f"{_PLACES} {_BUILD} Place get_all_custom_device_type",
+    "device.cuda": "get_cuda_device_count=device_count",
+    "framework.random": "Generator GeneratorState default_cpu_generator",
+}
+
+EXPORTS = {
+    "": {
+        "_alias": "alias_paddle",
+        "amp": "autocast get_autocast_cpu_dtype get_autocast_dtype get_autocast_gpu_dtype is_autocast_enabled",
+        "base": "core",
+        "device": f"""{_PLACES} {_BUILD} Event Stream device_guard get_cudnn_version get_default_device
+            set_default_device""",
+        "distributed": "DataParallel",
+        "framework._checks": "check_shape",
+        "framework._typed": _TYPED,
+        "framework.flags": "disable_signal_handler get_flags set_flags",
+        "framework.io": "load save",
+        "framework.parameter": "LazyGuard ParamAttr create_parameter",
+        "framework.random": "Generator get_cuda_rng_state manual_seed=seed set_cuda_rng_state",
+        "hapi": "Model flops summary",
+        "nn.functional": "adaptive_avg_pool1d conv1d conv2d conv3d group_norm layer_norm",
+        "_compat.base": "softmax",
+        "reader": "batch",
+        "version": "__git_commit__=commit",
+    },
+    "base": {
+        "": f"{_PLACES} ParamAttr get_flags in_dygraph_mode=in_dynamic_mode is_compiled_with_cuda set_flags",
+        "static": "Executor Program default_main_program default_startup_program global_scope program_guard",
+        "utils": "unique_name",
+    },
+    "base.core": _BASE_CORE,
+    "base.core.eager": {"": "Tensor"},
+    "base.data_feeder": {"framework._checks": _CHECKS},
+    "base.dygraph": {"": "grad no_grad", "_compat.base": "guard"},
+    "base.dygraph.base": {"": "enable_grad grad no_grad", "_compat.base": "guard"},
+    "base.framework": _BASE_FRAMEWORK,
+    "base.layer_helper": {"framework": "LayerHelper"},
+    "base.libpaddle": _BASE_CORE,
+    "base.param_attr": {"": "ParamAttr"},
+    "common_ops_import": _BASE_FRAMEWORK | {"framework": "LayerHelper ParamAttr", "framework._checks": _CHECKS},
+    "cuda": {
+        "device": """Event Stream StreamContext current_device device get_rng_state get_stream_from_external ipc_collect
+            is_available is_bf16_supported is_current_stream_capturing is_initialized=is_available manual_seed
+            manual_seed_all reset_peak_memory_stats set_device set_rng_state set_stream""",
+        "device._runtime": """current_stream device_count empty_cache get_device_capability get_device_name
+            get_device_properties max_memory_allocated max_memory_reserved mem_get_info memory_allocated memory_reserved
+            reset_max_memory_allocated reset_max_memory_reserved stream=stream_guard synchronize""",
+        "framework._typed": _TYPED,
+    },
+    "cuda.amp": {"amp": "GradScaler"},
+    "device": {
+        "device._runtime": """Event Stream StreamContext current_device current_stream device_count device_guard
+            device=device_guard empty_cache get_device_capability get_device_name get_device_properties get_rng_state
+            get_stream_from_external ipc_collect is_available is_bf16_supported is_current_stream_capturing manual_seed
+            manual_seed_all=manual_seed max_memory_allocated max_memory_reserved memory_allocated memory_reserved
+            reset_max_memory_allocated reset_max_memory_reserved reset_peak_memory_stats set_rng_state set_stream
+            stream_guard synchronize""",
+        "framework._typed": _TYPED,
+    },
+    "distributed": {"distributed.communication": "stream"},
+    "distributed.collective": {"distributed._group": "Group _get_global_group is_initialized new_group"},
+    "distributed.communication": {"distributed": f"{_COLLECTIVES} ReduceOp"},
+    "distributed.communication.group": {"distributed._group": "Group _get_global_group is_initialized"},
+    "distributed.communication.reduce": {"distributed": "ReduceOp reduce"},
+    "distributed.fleet": {"distributed.fleet._topology": "HybridCommunicateGroup"},
+    "distributed.fleet.base.distributed_strategy": {"distributed.fleet": "DistributedStrategy"},
+    "distributed.fleet.base.role_maker": {"distributed.fleet": "PaddleCloudRoleMaker Role UserDefinedRoleMaker"},
+    "distributed.fleet.base.topology": {
+        "distributed": "ParallelMode",
+        "distributed.fleet._topology": "HybridCommunicateGroup _HYBRID_PARALLEL_GROUP",
+    },
+    "distributed.fleet.data_generator": {"distributed.fleet": "MultiSlotDataGenerator MultiSlotStringDataGenerator"},
+    "distributed.fleet.layers.mpu.mp_layers": {
+        "distributed.fleet.meta_parallel": """ColumnParallelLinear ParallelCrossEntropy RowParallelLinear
+            VocabParallelEmbedding"""
+    },
+    "distributed.fleet.layers.mpu.random": {"distributed.fleet._random": "RNGStatesTracker get_rng_state_tracker"},
+    "distributed.fleet.meta_optimizers.dygraph_optimizer": {
+        "distributed.fleet.meta_optimizers.dygraph_optimizer.dygraph_sharding_optimizer": "DygraphShardingOptimizer",
+        "distributed.fleet.meta_optimizers.dygraph_optimizer.hybrid_parallel_optimizer": "HybridParallelOptimizer",
+    },
+    "distributed.fleet.meta_parallel": {"distributed.fleet._random": "RNGStatesTracker get_rng_state_tracker"},
+    "distributed.fleet.meta_parallel.parallel_layers": {
+        "distributed.fleet.meta_parallel": "LayerDesc PipelineLayer SharedLayerDesc get_rng_state_tracker"
+    },
+    "distributed.fleet.model": {"distributed.fleet.meta_parallel": "PipelineParallel"},
+    "distributed.fleet.recompute": {"distributed.fleet._recompute": "recompute"},
+    "distributed.fleet.utils": {"distributed.fleet._recompute": "recompute"},
+    "distributed.fleet.utils.log_util": {"distributed.fleet._fleet": "logger"},
+    "distributed.parallel": {
+        "distributed": "DataParallel ParallelEnv get_rank get_world_size init_parallel_env parallel_helper"
+    },
+    "distributed.parallel_helper": {"distributed": "_is_parallel_ctx_initialized=is_initialized"},
+    "framework": {
+        "": f"{_PLACES} ParamAttr disable_signal_handler enable_static get_flags grad load no_grad save set_flags",
+        "_compat.base": f"{_MODES} convert_np_dtype_to_dtype_",
+        "base": "core",
+        "base.framework": "_dygraph_tracer",
+        "framework.parameter": "Parameter",
+        "static": "Program",
+    },
+    "framework.io_utils": {"_compat.base": "Variable"},
+    "functional": {
+        "": "atleast_1d atleast_2d atleast_3d broadcast_shapes einsum meshgrid norm split unique_consecutive"
+    },
+    "jit.api": {"jit": "load not_to_static save to_static"},
+    "random": {"framework.random": "initial_seed"},
+    "reader.decorator": {
+        "reader": "ComposeNotAligned buffered cache chain compose firstn map_readers shuffle xmap_readers"
+    },
+    "special": {"": "expm1 logsumexp softmax"},
+    "static": {"_compat.base": "Variable cpu_places"},
+    "static.input": {"static": "InputSpec data"},
+    "utils.layers_utils": {
+        "utils": "assert_same_structure convert_to_list flatten is_sequence map_structure pack_sequence_as"
+    },
+    "utils.lazy_import": {"utils": "try_import"},
+}

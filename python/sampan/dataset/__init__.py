@@ -1,0 +1,3 @@
+"""What the data sets have in common."""
+
+from sampan.dataset import common

@@ -1,0 +1,9 @@
+"""Training in several processes, as it behaves in one: every group has a single member."""
+
+from sampan._compat import attributes_of as _attributes_of
+from sampan.distributed._collectives import *
+from sampan.distributed._data_parallel import DataParallel
+from sampan.distributed._group import *
+from sampan.distributed.spawn import spawn
+
+__getattr__ = _attributes_of(__name__)
