@@ -178,3 +178,9 @@
   traits: [promote, complex_result]
   expr: std::complex<T>(x, y)
   grad: {x: real(grad), y: imag(grad)}
+
+- op: gcd(Tensor x, Tensor y)
+  doc: Return the greatest common divisor of `x` and `y`.
+  dtypes: [int]
+  traits: [promote, commutative, public]
+  expr: gcd(magnitude(x), magnitude(y))

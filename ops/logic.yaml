@@ -78,6 +78,18 @@
   traits: [public, positional_out]
   expr: x ^ T(-1)
 
+- op: shift_left(Tensor x, Tensor y)
+  doc: Move the bits of `x` up by `y` places. A count below 0 moves them all out.
+  dtypes: [int]
+  traits: [promote]
+  expr: 'is_shift(y) ? x << y : 0'
+
+- op: shift_right(Tensor x, Tensor y, Scalar keep_sign)
+  doc: Move the bits of `x` down by `y` places, filling with its sign or with 0. A count below 0 moves them all out.
+  dtypes: [int]
+  traits: [promote]
+  expr: shift_right(x, y, keep_sign != 0)
+
 - op: isnan(Tensor x)
   doc: Test whether `x` is NaN.
   traits: [bool_result, public, out_of_place]

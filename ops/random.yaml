@@ -1,4 +1,4 @@
-# Random draws. All but dropout follow Paddle's stream. A `seed` other than 0 selects a stream of its own.
+# Random draws. All but dropout and binomial follow Paddle's stream. A `seed` other than 0 selects a stream of its own.
 
 - op: uniform(int[] shape, DType dtype, float low, float high, int seed=0)
   doc: Draw evenly from `low` up to `high`.
@@ -43,3 +43,20 @@
   doc: Draw 0 with probability `p`, and `kept` otherwise.
   dtypes: [float]
   traits: [random, widen]
+
+- op: poisson(Tensor x)
+  doc: Draw from Poisson distributions with the rates `x`.
+  dtypes: [float]
+  traits: [random, dense, widen]
+  rule: x.spec()
+
+- op: standard_gamma(Tensor x)
+  doc: Draw from gamma distributions with the shapes `x` and a scale of 1.
+  dtypes: [float]
+  traits: [random, dense, widen]
+  rule: x.spec()
+
+- op: binomial(Tensor count, Tensor p)
+  doc: Draw how many of `count` trials succeed, each with probability `p`.
+  dtypes: [float64]
+  traits: [random, dense]

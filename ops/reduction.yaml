@@ -87,6 +87,14 @@
   grad:
     x: cumprod_grad(grad, x, out, axis)
 
+- op: logcumsumexp(Tensor x, int axis)
+  doc: Return the logarithms of the running sums of `exp(x)` along `axis`, without overflow.
+  dtypes: [float]
+  traits: [dense, widen]
+  rule: along_axis(x, axis)
+  grad:
+    x: logcumsumexp_grad(grad, x, out, axis)
+
 - op: sort(Tensor x, int axis, bool descending=false) -> values, indices
   doc: Sort along `axis`, keeping the order of equal elements. NaN counts as largest.
   dtypes: [bool, int, float]

@@ -31,10 +31,10 @@ void for_each_line(const AxisSplit& split, FunctionRef<void(int64_t)> body) {
                });
 }
 
-template <class Combine>
+template <class Combine, DTypeSet Set = kAll - kHalf - kBool>
 void scan(const Tensor& x, int64_t axis, const Tensor& out) {
   const AxisSplit split(x.shape(), axis);
-  visit_dtype<kAll - kHalf - kBool>(x.dtype(), [&]<class T>() {
+  visit_dtype<Set>(x.dtype(), [&]<class T>() {
     // A long float32 scan would otherwise lose its small terms.
     using Total = std::conditional_t<std::is_same_v<T, float>, double, T>;
     for_each_line(split, [&](int64_t index) {
@@ -45,6 +45,12 @@ void scan(const Tensor& x, int64_t axis, const Tensor& out) {
     });
   });
 }
+
+struct LogAddExp {
+  double operator()(double x, double y) const {
+    return plain::maximum(x, y) + (x == y ? std::numbers::ln2 : std::log1p(std::exp(-std::abs(x - y))));
+  }
+};
 
 void find_extremum(const Tensor& x, int64_t axis, bool largest, const Tensor& out) {
   const AxisSplit split(x.shape(), axis);
@@ -84,8 +90,39 @@ void sort_first(std::vector<std::pair<int64_t, int64_t>>& items, int64_t count) 
 
 void cumsum(const Tensor& x, int64_t axis, Tensor& out) { scan<std::plus<>>(x, axis, out); }
 void cumprod(const Tensor& x, int64_t axis, Tensor& out) { scan<std::multiplies<>>(x, axis, out); }
+void logcumsumexp(const Tensor& x, int64_t axis, Tensor& out) { scan<LogAddExp, kFloat - kHalf>(x, axis, out); }
 void argmax(const Tensor& x, int64_t axis, bool /*keepdim*/, Tensor& out) { find_extremum(x, axis, true, out); }
 void argmin(const Tensor& x, int64_t axis, bool /*keepdim*/, Tensor& out) { find_extremum(x, axis, false, out); }
+
+void running_extremum(const Tensor& x, int64_t axis, bool largest, Tensor& out) {
+  const AxisSplit split(x.shape(), axis);
+  visit_dtype<kOrdered>(x.dtype(), [&]<class T>() {
+    for_each_line(split, [&](int64_t index) {
+      const Line<const T> in(x, split, split.length, index);
+      const Line<int64_t> positions(out, split, split.length, index);
+      int64_t best = 0;
+      for (int64_t i = 0; i < split.length; ++i) {
+        if (plain::is_nan(in[i]) || (largest ? in[i] >= in[best] : in[i] <= in[best])) best = i;
+        positions[i] = best;
+      }
+    });
+  });
+}
+
+void searchsorted(const Tensor& sorted, const Tensor& values, bool right, Tensor& out) {
+  const int64_t length = sorted.dim(-1);
+  const int64_t values_per_row = sorted.rank() == 1 ? values.numel() : values.dim(-1);
+  visit_dtype<kOrdered>(sorted.dtype(), [&]<class T>() {
+    parallel_for(values.numel(), grain_for(64), [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) {
+        const T* row = sorted.data<T>() + i / values_per_row * length;
+        const int64_t key = sort_key(values.data<T>()[i]);
+        const auto is_before = [&](T element) { return right ? sort_key(element) <= key : sort_key(element) < key; };
+        out.data<int64_t>()[i] = std::partition_point(row, row + length, is_before) - row;
+      }
+    });
+  });
+}
 
 void topk(const Tensor& x, int64_t k, int64_t axis, bool largest, Tensor& values, Tensor& indices) {
   const AxisSplit split(x.shape(), axis);

@@ -59,6 +59,33 @@ void draw_categories(std::vector<T> weights, std::span<int64_t> picks, bool repl
   }
 }
 
+/// Fills `out` with what `draw` makes of each element of `x`.
+template <class Draw>
+void draw_for_each(const Tensor& x, const Tensor& out, Draw draw) {
+  visit_dtype<kDrawn>(x.dtype(), [&]<class T>() {
+    fill<T>(out, 0,
+            [&, next = x.data<T>()](random::Engine& engine) mutable { return static_cast<T>(draw(*next++, engine)); });
+  });
+}
+
+/// Marsaglia and Tsang's method. libstdc++'s takes its numbers in another order than Paddle's.
+double draw_gamma(double shape, random::Engine& engine) {
+  require(shape >= 0 && std::isfinite(shape), "a shape is {}, and must be finite and at least 0", shape);
+  if (shape == 0) return 0;
+  const auto unit = [&] { return 1 - std::uniform_real_distribution()(engine); };
+  const double scale = shape < 1 ? std::pow(unit(), 1 / shape) : 1;
+  const double d = (shape < 1 ? shape + 1 : shape) - 1.0 / 3;
+  while (true) {
+    const double x = std::normal_distribution()(engine);
+    const double root = 1 + x / std::sqrt(9 * d);
+    const double v = root * root * root;
+    if (v > 0 && std::log(unit()) < x * x / 2 + d * (1 - v + std::log(v))) return scale * d * v;
+  }
+}
+
+/// Beyond this, libstdc++'s counting distributions could overflow, and then never return.
+constexpr double kLargestCount = 0x1p62;
+
 }  // namespace
 
 void uniform(const Ints& /*shape*/, DType /*dtype*/, double low, double high, int64_t seed, Tensor& out) {
@@ -98,13 +125,34 @@ void randperm(int64_t n, DType dtype, Tensor& out) {
 }
 
 void bernoulli(const Tensor& x, Tensor& out) {
-  visit_dtype<kDrawn>(x.dtype(), [&]<class T>() {
-    fill<T>(out, 0,
-            [next = x.data<T>(), unit = std::uniform_real_distribution<T>(0, 1)](random::Engine& engine) mutable {
-              const T p = *next++;
-              require(p >= 0 && p <= 1, "a probability is {}, and must be in [0, 1]", p);
-              return static_cast<T>(unit(engine) < p);
-            });
+  draw_for_each(x, out, []<class T>(T p, random::Engine& engine) {
+    require(p >= 0 && p <= 1, "a probability is {}, and must be in [0, 1]", p);
+    return std::uniform_real_distribution<T>()(engine) < p;
+  });
+}
+
+void poisson(const Tensor& x, Tensor& out) {
+  draw_for_each(x, out, [](double rate, random::Engine& engine) {
+    require(rate >= 0 && rate <= kLargestCount, "a rate is {}, and must be in [0, 2**62]", rate);
+    // A rate of 0 is outside the distribution's domain, but takes a number from the stream like any other.
+    return std::poisson_distribution<int64_t>(std::max(rate, std::numeric_limits<double>::min()))(engine);
+  });
+}
+
+void standard_gamma(const Tensor& x, Tensor& out) {
+  draw_for_each(x, out, []<class T>(T shape, random::Engine& engine) {
+    // Never 0, so that a draw has a logarithm.
+    return std::max<double>(draw_gamma(shape, engine), std::numeric_limits<T>::min());
+  });
+}
+
+void binomial(const Tensor& count, const Tensor& p, Tensor& out) {
+  fill<int64_t>(out, 0, [&, i = int64_t{0}](random::Engine& engine) mutable {
+    const double trials = count.data<double>()[i];
+    const double chance = p.data<double>()[i++];
+    require(trials >= 0 && trials <= kLargestCount, "a count is {}, and must be in [0, 2**62]", trials);
+    require(chance >= 0 && chance <= 1, "a probability is {}, and must be in [0, 1]", chance);
+    return std::binomial_distribution(static_cast<int64_t>(trials), chance)(engine);
   });
 }
 

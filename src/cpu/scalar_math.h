@@ -4,13 +4,17 @@
 #include <complex>
 #include <concepts>
 #include <numbers>
+#include <numeric>
 
 #include "core/dtype.h"
+#include "cpu/special.h"
 
 /// The functions that expressions in ops/*.yaml may call, on single numbers. simd/math-inl.h has them for vectors.
 namespace sampan::cpu::plain {
 
-using std::cos, std::exp, std::expm1, std::log, std::log1p, std::log2, std::sin, std::sqrt, std::tanh;
+using special::erfinv, special::gammainc, special::gammaincc, special::i0e, special::i1e, special::lgamma,
+    special::polygamma, special::unscaled;
+using std::cos, std::exp, std::expm1, std::gcd, std::log, std::log1p, std::log2, std::sin, std::sqrt, std::tanh;
 
 template <class T>
 T select(bool condition, T x, T y) {
@@ -39,6 +43,25 @@ auto abs(T x) {
   } else {
     return std::abs(x);
   }
+}
+
+/// As `abs`, but right for the lowest number too.
+template <std::integral T>
+uint64_t magnitude(T x) {
+  const auto bits = static_cast<uint64_t>(int64_t{x});
+  return x < 0 ? -bits : bits;
+}
+
+/// Whether a shift by `count` leaves any bit of a `T`.
+template <std::integral T>
+bool is_shift(T count) {
+  return static_cast<std::make_unsigned_t<T>>(count) < 8 * sizeof(T);
+}
+
+template <std::integral T>
+T shift_right(T x, T count, bool keep_sign) {
+  if (!is_shift(count)) return keep_sign && x < 0 ? -1 : 0;
+  return keep_sign ? x >> count : static_cast<T>(static_cast<std::make_unsigned_t<T>>(x) >> count);
 }
 
 template <class T>

@@ -16,6 +16,10 @@ Tensor pow_by_base(const Tensor& x, const Tensor& y);
 Tensor scale_grad(const Tensor& grad, const Scalar& factor);
 Tensor sign_grad(const Tensor& grad, const Tensor& x);
 
+Tensor gamma_density(const Tensor& shape, const Tensor& x);
+/// `value / x` for a Bessel function of order 1, with its limit at 0.
+Tensor bessel_ratio(const Tensor& value, const Tensor& x);
+
 /// Repeats the result of a reduction over the `shape` that it came from.
 Tensor unreduce(const Tensor& reduced, const Shape& shape, const Ints& axes);
 int64_t reduced_count(const Shape& shape, const Ints& axes);
@@ -23,6 +27,7 @@ Tensor product_of_others(const Tensor& x, const Ints& axes);
 Tensor extremum_grad(const Tensor& grad, const Tensor& x, const Tensor& out, const Ints& axes);
 Tensor reversed(const Tensor& x, int64_t axis);
 Tensor cumprod_grad(const Tensor& grad, const Tensor& x, const Tensor& out, int64_t axis);
+Tensor logcumsumexp_grad(const Tensor& grad, const Tensor& x, const Tensor& out, int64_t axis);
 Tensor unsort(const Tensor& grad, const Shape& shape, const Tensor& indices, int64_t axis);
 
 /// Zeros of `shape`, with `grad` in the part that `view` selects.

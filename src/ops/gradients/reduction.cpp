@@ -18,6 +18,17 @@ Tensor shifted(const Tensor& x, int64_t axis, int64_t distance, const Scalar& fi
 
 Tensor product_before(const Tensor& x, int64_t axis) { return cumprod(shifted(x, axis, 1, 1), axis); }
 
+/// Solves r[i] = grad[i] + x[i + 1] * r[i + 1] by doubling the reach of each element, without division.
+Tensor carry_back(const Tensor& grad, const Tensor& x, int64_t axis) {
+  Tensor total = grad;
+  Tensor factor = shifted(x, axis, -1, 0);
+  for (int64_t reach = 1; reach < x.dim(axis); reach *= 2) {
+    total = total + factor * shifted(total, axis, -reach, 0);
+    factor = factor * shifted(factor, axis, -reach, 0);
+  }
+  return total;
+}
+
 }  // namespace
 
 Tensor unreduce(const Tensor& reduced, const Shape& shape, const Ints& axes) {
@@ -53,16 +64,18 @@ Tensor reversed(const Tensor& x, int64_t axis) {
   return x.rank() == 0 ? x : slice(x, axis, -1, std::numeric_limits<int64_t>::min(), -1);
 }
 
-// Solves r[i] = grad[i] + x[i + 1] * r[i + 1] by doubling the reach of each element, again without division.
 Tensor cumprod_grad(const Tensor& grad, const Tensor& x, const Tensor& out, int64_t axis) {
+  return x.rank() == 0 ? grad : carry_back(grad, x, axis) * shifted(out, axis, 1, 1);
+}
+
+Tensor logcumsumexp_grad(const Tensor& grad, const Tensor& x, const Tensor& out, int64_t axis) {
   if (x.rank() == 0) return grad;
-  Tensor total = grad;
-  Tensor factor = shifted(x, axis, -1, 0);
-  for (int64_t reach = 1; reach < x.dim(axis); reach *= 2) {
-    total = total + factor * shifted(total, axis, -reach, 0);
-    factor = factor * shifted(factor, axis, -reach, 0);
-  }
-  return total * shifted(out, axis, 1, 1);
+  constexpr double kNothing = -std::numeric_limits<double>::infinity();
+  // Minus infinity has no share of a sum, even of one that is minus infinity too.
+  const auto share = [&](const Tensor& part) {
+    return exp(fill_where(equal(part, constant_for(part, kNothing)), kNothing, part - out));
+  };
+  return share(x) * carry_back(grad, share(shifted(out, axis, 1, kNothing)), axis);
 }
 
 Tensor unsort(const Tensor& grad, const Shape& shape, const Tensor& indices, int64_t axis) {

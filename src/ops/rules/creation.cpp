@@ -37,6 +37,12 @@ Spec randint(Ints& shape, DType& dtype, int64_t& low, int64_t& high) {
   return created(shape, dtype);
 }
 
+Spec binomial(const Tensor& count, const Tensor& p) {
+  require_same_dtype(count, p);
+  require(compatible(count.shape(), p.shape()), "shapes {} and {} must be equal", count.shape(), p.shape());
+  return {count.shape(), DType::Int64};
+}
+
 Spec multinomial(const Tensor& x, int64_t& count, bool& replacement) {
   require(x.rank() == 1 || x.rank() == 2, "the weights must have 1 or 2 dimensions, but have shape {}", x.shape());
   require(count > 0 && x.dim(-1) != 0 && (replacement || x.dim(-1) == kUnknown || count <= x.dim(-1)),

@@ -34,6 +34,10 @@ def make_complex(x, y):
     return np.stack(np.broadcast_arrays(x, y), -1).view(np.complex128)[..., 0]
 
 
+def gcd(x, y):
+    return np.gcd(x.astype(np.int64), y.astype(np.int64)).astype(x.dtype)
+
+
 def rounding(function):
     return unary(lambda x: function(x) if x.dtype.kind == "f" else x)
 
@@ -68,4 +72,5 @@ RECORDS = {
     "real": unary(np.real),
     "imag": unary(np.imag),
     "make_complex": binary(make_complex),
+    "gcd": binary(gcd),
 }

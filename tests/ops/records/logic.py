@@ -4,6 +4,12 @@ from ops.record import Bad, Draw, Record, binary, unary
 
 MASK = np.array([[True, False, True], [False, False, True]])
 
+
+def shift_right(x, y, keep_sign):
+    bits = x.dtype if keep_sign else f"u{x.itemsize}"
+    return np.right_shift(x.astype(bits), y.astype(bits)).astype(x.dtype)
+
+
 RECORDS = {
     "equal": binary(np.equal),
     "not_equal": binary(np.not_equal),
@@ -19,6 +25,11 @@ RECORDS = {
     "bitwise_or": binary(np.bitwise_or),
     "bitwise_xor": binary(np.bitwise_xor),
     "bitwise_not": unary(np.invert),
+    "shift_left": binary(np.left_shift),
+    "shift_right": Record(
+        shift_right,
+        [(Draw(*x), Draw(*y), keep) for x, y in [((3, 4), (4,)), ((), ()), ((0,), ())] for keep in (0, 1)],
+    ),
     "isnan": unary(np.isnan),
     "isinf": unary(np.isinf),
     "isfinite": unary(np.isfinite),

@@ -48,5 +48,27 @@ RECORDS = {
         ],
         extremes=False,
     ),
+    "poisson": Record(
+        lambda x: x,
+        [(Given([[0, 0]]),), (Given(0),), (Draw(0),)],
+        [Bad((Given([rate]),), "must be in [0, 2**62]") for rate in (-1, np.inf, np.nan)],
+        extremes=False,
+    ),
+    "standard_gamma": Record(
+        lambda x: x,
+        [(Given([[0, 0]]),), (Given(0),), (Draw(0),)],
+        [Bad((Given([shape]),), "must be finite and at least 0") for shape in (-1, np.inf, np.nan)],
+        extremes=False,
+    ),
+    "binomial": Record(
+        lambda count, p: (count * p).astype(np.int64),
+        [(Given([[5, 70, 0]]), Given([[0, 1, 0.5]])), (Given(3), Given(1)), (Draw(0), Draw(0))],
+        [
+            Bad((Given([-1]), Given([1])), "a count is -1"),
+            Bad((Given([1]), Given([2])), "a probability is 2"),
+            Bad((Given([1, 1]), Given([1])), "must be equal"),
+        ],
+        extremes=False,
+    ),
     "dropout_mask": constant(1.5, 0, 1.5, bad=[Bad(([2], DTYPE, p, 1), "must be in [0, 1]") for p in (-1, 2, np.nan)]),
 }

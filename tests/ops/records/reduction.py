@@ -81,6 +81,7 @@ RECORDS = {
     "cumprod": along_axis(
         lambda x, axis: np.cumprod(x, axis, x.dtype), more=[(Draw(0, 3), 0), (ZEROS, 1)], within=NEAR_ONE
     ),
+    "logcumsumexp": along_axis(np.logaddexp.accumulate, more=[(Draw(0, 3), 0)]),
     "sort": along_axis(sort, False, more=[(Draw(3, 20), 1, True), (Draw(0, 3), 0, True)], ulps=0),
     "topk": Record(
         topk,

@@ -1,0 +1,16 @@
+#pragma once
+
+/// Special functions, out of line and in double precision only. Outside its domain, each gives NaN.
+namespace sampan::cpu::special {
+
+double lgamma(double x);
+double polygamma(double n, double x);
+double gammainc(double shape, double x);
+double gammaincc(double shape, double x);
+double erfinv(double x);
+double i0e(double x);
+double i1e(double x);
+/// A Bessel function at `x`, from its exponentially scaled value.
+double unscaled(double scaled, double x);
+
+}  // namespace sampan::cpu::special
