@@ -8,6 +8,7 @@ from sampan._run import run_module, run_script
 USAGE = """\
 usage: sampan run SCRIPT [ARGS...]      run a Paddle program on Sampan
        sampan run -m MODULE [ARGS...]   the same, for a module
+       sampan check PATH...             list the Paddle names that a project uses and Sampan lacks
        sampan demo [OPTIONS...]         train an LSTM language model (see sampan demo --help)
        sampan info                      show the version, SIMD target and threads
        sampan --version
@@ -31,6 +32,16 @@ def _info() -> str:
     )
 
 
+def _check(paths: list[str]) -> int:
+    import signal
+
+    from sampan._check import check
+
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    return check(paths)
+
+
 def main() -> None:
     """Carry out the command in `sys.argv`."""
     match sys.argv[1:]:
@@ -38,13 +49,15 @@ def main() -> None:
             run_module(module, arguments)
         case ["run", script, *arguments] if not script.startswith("-"):
             run_script(script, arguments)
+        case ["check", *paths] if paths and not any(path.startswith("-") for path in paths):
+            sys.exit(_check(paths))
         case ["demo", *arguments]:
             run_module("sampan._demo.language_model", arguments)
         case ["info"]:
             print(_info())
         case ["--version"]:
             print(_version())
-        case ["-h" | "--help"] | ["run" | "info", "-h" | "--help"]:
+        case ["-h" | "--help"] | ["run" | "check" | "info", "-h" | "--help"]:
             print(USAGE)
         case arguments:
             problem = f"cannot understand {' '.join(arguments)!r}" if arguments else "a command is needed"

@@ -62,7 +62,7 @@ def attributes_of(module: str) -> Callable[[str], Any]:
     def look_up(name: str) -> Any:
         if name in (table := _tables().get(module, {})):
             return vars(sys.modules[module]).setdefault(name, table[name]())
-        if name.isidentifier() and not name.startswith("__"):
+        if name.isidentifier() and (not name.startswith("_") or f"{module}.{name}" in _tables()):
             try:
                 return importlib.import_module(f"{module}.{name}")
             except ModuleNotFoundError as error:

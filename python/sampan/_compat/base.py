@@ -11,7 +11,7 @@ from sampan._C import Tensor
 from sampan._placeholder import placeholder
 from sampan._types import dtype, parse_dtype
 from sampan.device import Place, _resolve
-from sampan.tensor._define import F, aliases, into
+from sampan.tensor._define import F, into
 
 if TYPE_CHECKING:
     from sampan._typing import DTypeLike, PlaceLike
@@ -74,7 +74,6 @@ def cpu_places(device_count: int | None = None) -> list[Place]:
     return [_resolve(None)] * (1 if device_count is None else device_count)
 
 
-@aliases(input="x", dim="axis")
 def softmax(
     input: Tensor, dim: int | None = None, dtype: DTypeLike | None = None, *, out: Tensor | None = None
 ) -> Tensor:

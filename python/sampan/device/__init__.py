@@ -113,8 +113,7 @@ class Device(str):
         kind, _, number = ("cpu" if isinstance(type, Place) else type.lower()).partition(":")
         if kind not in ("cpu", "cuda", "gpu", "xpu"):
             raise ValueError(f"(InvalidArgument) {kind!r} is not a kind of device")
-        index = int(number) if number and index is None else index
-        return super().__new__(cls, kind if index is None or kind == "cpu" else f"{kind}:{index}")
+        return super().__new__(cls, kind if kind == "cpu" else f"{kind}:{int(number or index or 0)}")
 
     @property
     def type(self) -> str:
@@ -123,7 +122,7 @@ class Device(str):
 
     @property
     def index(self) -> int | None:  # type: ignore[override]
-        """The device's number, if it was given."""
+        """The device's number, which the CPU does not have."""
         return int(self.partition(":")[2]) if ":" in self else None
 
 
