@@ -22,6 +22,7 @@ _BASE_CORE = {
     "_compat.base": "VarDesc",
     "device": f"{_PLACES} {_BUILD} Place get_all_custom_device_type",
     "device.cuda": "get_cuda_device_count=device_count",
+    "framework._buffers": "frombuffer",
     "framework.random": "Generator GeneratorState default_cpu_generator",
 }
 
@@ -33,6 +34,7 @@ EXPORTS = {
         "device": f"""{_PLACES} {_BUILD} Event Stream device_guard get_cudnn_version get_default_device
             set_default_device""",
         "distributed": "DataParallel",
+        "framework._buffers": "MmapStorage",
         "framework._checks": "check_shape",
         "framework._typed": _TYPED,
         "framework.flags": "disable_signal_handler get_flags set_flags",
@@ -72,7 +74,7 @@ EXPORTS = {
     "cuda.amp": {"amp": "GradScaler"},
     "device": {
         "device._runtime": """Event Stream StreamContext current_device current_stream device_count device_guard
-            device=device_guard empty_cache get_device_capability get_device_name get_device_properties get_rng_state
+            device empty_cache get_device_capability get_device_name get_device_properties get_rng_state
             get_stream_from_external ipc_collect is_available is_bf16_supported is_current_stream_capturing manual_seed
             manual_seed_all=manual_seed max_memory_allocated max_memory_reserved memory_allocated memory_reserved
             reset_max_memory_allocated reset_max_memory_reserved reset_peak_memory_stats set_rng_state set_stream
@@ -115,17 +117,37 @@ EXPORTS = {
     "distributed.parallel_helper": {"distributed": "_is_parallel_ctx_initialized=is_initialized"},
     "framework": {
         "": f"{_PLACES} ParamAttr disable_signal_handler enable_static get_flags grad load no_grad save set_flags",
-        "_compat.base": f"{_MODES} convert_np_dtype_to_dtype_",
+        "_compat.base": f"{_MODES} _no_check_dy2st_diff convert_np_dtype_to_dtype_",
         "base": "core",
         "base.framework": "_dygraph_tracer",
         "framework.parameter": "Parameter",
         "static": "Program",
     },
+    "framework.io": {"framework.parameter": "EagerParamBase=Parameter"},
     "framework.io_utils": {"_compat.base": "Variable"},
     "functional": {
         "": "atleast_1d atleast_2d atleast_3d broadcast_shapes einsum meshgrid norm split unique_consecutive"
     },
     "jit.api": {"jit": "load not_to_static save to_static"},
+    "nn": {"nn.utils": "spectral_norm"},
+    "nn.initializer.assign": {"nn.initializer": "Assign NumpyArrayInitializer"},
+    "nn.initializer.bilinear": {"nn.initializer": "Bilinear"},
+    "nn.initializer.constant": {"nn.initializer": "Constant ConstantInitializer"},
+    "nn.initializer.dirac": {"nn.initializer": "Dirac"},
+    "nn.initializer.initializer": {"nn.initializer": "Initializer calculate_gain"},
+    "nn.initializer.kaiming": {"nn.initializer": "KaimingNormal KaimingUniform MSRAInitializer"},
+    "nn.initializer.lazy_init": {"framework.parameter": "LazyGuard"},
+    "nn.initializer.normal": {"nn.initializer": "Normal NormalInitializer TruncatedNormal TruncatedNormalInitializer"},
+    "nn.initializer.orthogonal": {"nn.initializer": "Orthogonal"},
+    "nn.initializer.uniform": {"nn.initializer": "Uniform UniformInitializer"},
+    "nn.initializer.xavier": {"nn.initializer": "XavierInitializer XavierNormal XavierUniform"},
+    "nn.modules": {"nn": "Module"},
+    "nn.modules.container": {"nn": "ModuleDict ModuleList"},
+    "nn.modules.module": {"nn": "Module"},
+    "nn.parameter": {"nn": "EagerParamBase=Parameter Parameter"},
+    "nn.utils.spectral_norm_hook": {"nn.utils._reparametrize": "SpectralNorm spectral_norm"},
+    "nn.utils.transform_parameters": {"nn.utils": "parameters_to_vector vector_to_parameters"},
+    "nn.utils.weight_norm_hook": {"nn.utils._reparametrize": "WeightNorm remove_weight_norm weight_norm"},
     "random": {"framework.random": "initial_seed"},
     "reader.decorator": {
         "reader": "ComposeNotAligned buffered cache chain compose firstn map_readers shuffle xmap_readers"

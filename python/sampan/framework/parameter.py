@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 import operator
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -27,6 +28,8 @@ class Parameter(Tensor):
     """
 
     persistable = True
+    # What `LazyGuard` put off.
+    _init_func: Callable[..., Any] | None = None
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         by_shape = isinstance(args[0], (list, tuple)) if args else "shape" in kwargs
@@ -79,6 +82,17 @@ class Parameter(Tensor):
             raise ValueError(f"(InvalidArgument) trainable must be a bool, not {describe(trainable)}")
         self.stop_gradient = not trainable
 
+    def initialize(self) -> None:
+        """Give a parameter that was made under `LazyGuard` its first values."""
+        if self._init_func is None:
+            raise AssertionError(f"initialize: {self.name} was not made under LazyGuard, or has been initialized")
+        self._init_func(self, None)
+        self._init_func = None
+
+    def _is_initialized(self) -> bool:
+        # Loading values counts too, by whatever means, and that overwrites the NaN.
+        return self._init_func is None or not self._count or not math.isnan(self.detach().flatten()[0])
+
     def __repr__(self) -> str:
         return f"Parameter containing:\n{super().__repr__()}"
 
@@ -119,6 +133,18 @@ class ParamAttr:
         raise TypeError(f"(InvalidType) {describe(arg)} is not a ParamAttr, a name, an initializer or a regularizer")
 
 
+class LazyGuard:
+    """A context in which new parameters are not drawn. They hold NaN until they are loaded or `initialize`d."""
+
+    _depth = 0
+
+    def __enter__(self) -> None:
+        LazyGuard._depth += 1
+
+    def __exit__(self, *exception: object) -> None:
+        LazyGuard._depth -= 1
+
+
 def _create(
     owner: str,
     shape: Sequence[IntLike],
@@ -153,7 +179,12 @@ def _create(
         do_model_average=attr.do_model_average,
         need_clip=attr.need_clip,
     )
-    initialize(parameter, None)
+    if LazyGuard._depth:
+        parameter._init_func = initialize
+    if LazyGuard._depth and dtype in FLOATS:
+        ops.copy_(parameter, ops.full((), math.nan, dtype))
+    else:
+        initialize(parameter, None)
     return parameter
 
 

@@ -1,7 +1,8 @@
 """Layers, and the models that are built from them."""
 
+from sampan._compat import attributes_of as _attributes_of
 from sampan.framework.parameter import Parameter
-from sampan.nn import functional, initializer, utils
+from sampan.nn import functional, init, initializer, utils
 from sampan.nn.clip import ClipGradByGlobalNorm, ClipGradByNorm, ClipGradByValue
 from sampan.nn.decode import *
 from sampan.nn.layer import loss
@@ -21,3 +22,5 @@ from sampan.nn.layer.transformer import *
 from sampan.nn.layer.vision import *
 
 Module, ModuleDict, ModuleList = Layer, LayerDict, LayerList
+
+__getattr__ = _attributes_of(__name__)

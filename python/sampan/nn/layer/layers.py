@@ -7,7 +7,7 @@ import types
 import warnings
 import weakref
 from collections import OrderedDict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from sampan._C import Tensor, ops
@@ -54,6 +54,26 @@ class HookRemoveHelper:
 class _IncompatibleKeys(NamedTuple):
     missing_keys: list[str]
     unexpected_keys: list[str]
+
+
+class _Shard(NamedTuple):
+    """One process's part of a tensor."""
+
+    key: str
+    local_tensor: Tensor
+    local_shape: tuple[int, ...]
+    global_shape: tuple[int, ...]
+    global_offset: tuple[int, ...]
+    is_flattened: bool = False
+    flattened_range: slice | None = None
+
+
+def in_to_static_mode() -> bool:
+    """Tell whether a program is being turned into a graph, which it never is."""
+    return False
+
+
+in_declarative_mode = in_to_static_mode
 
 
 class Layer(Tree):
@@ -282,6 +302,17 @@ class Layer(Tree):
     ) -> dict[str, Tensor]:
         """Return the state dict with all buffers, persistable or not."""
         return self._state(destination, include_sublayers, structured_name_prefix, use_hook, keep_vars, True)
+
+    def sharded_state_dict(self, structured_name_prefix: str = "") -> dict[str, _Shard]:
+        """Describe this process's part of each tensor in the state dict. With one process, that is the whole."""
+        state = self.state_dict(structured_name_prefix=structured_name_prefix)
+        return {key: _Shard(key, x, tuple(x.shape), tuple(x.shape), (0,) * x.ndim) for key, x in state.items()}
+
+    def full(self, aoa_config: Any = None, **kwargs: Any) -> Iterator[tuple[str, Tensor]]:
+        """Yield each tensor of the state dict whole, in the order of the keys."""
+        if aoa_config or kwargs:
+            raise NotImplementedError("(Unimplemented) full: Sampan neither rearranges tensors nor gathers them")
+        return iter(sorted(self.state_dict().items()))
 
     def set_state_dict(
         self, state_dict: Mapping[str, Any], use_structured_name: bool = True

@@ -165,6 +165,7 @@ class BatchNorm(_RunningNorm):
     ) -> None:
         super().__init__(dtype, momentum, epsilon, use_global_stats)
         self._act, self._is_test, self._trainable_statistics = act, is_test, trainable_statistics
+        self.training = not is_test
         self._param_attr, self._data_layout, self._in_place = param_attr, data_layout, in_place
         self.weight, self.bias = self._affine(num_channels, param_attr, bias_attr)
         self._mean = self._statistic(num_channels, 0.0, moving_mean_name, do_model_average_for_mean_and_var)
@@ -172,7 +173,7 @@ class BatchNorm(_RunningNorm):
 
     def forward(self, input: Tensor) -> Tensor:
         """Return `input`, standardised and activated."""
-        learning = not self._use_global_stats and (self._trainable_statistics or (self.training and not self._is_test))
+        learning = not self._use_global_stats and (self._trainable_statistics or self.training)
         result = _batch_norm(
             input, self._mean, self._variance, self.weight, self.bias, learning, self._momentum, self._epsilon,
             self._data_layout,

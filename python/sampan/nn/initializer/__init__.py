@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from sampan._C import Tensor, ops
+from sampan._compat import attributes_of
 from sampan._errors import describe, invalid
 from sampan._numpy import np
 from sampan._types import COMPLEXES
@@ -27,6 +28,7 @@ __all__ = [
     "Normal",
     "NormalInitializer",
     "NumpyArrayInitializer",
+    "Orthogonal",
     "TruncatedNormal",
     "TruncatedNormalInitializer",
     "Uniform",
@@ -37,6 +39,8 @@ __all__ = [
     "calculate_gain",
     "set_global_initializer",
 ]
+
+__getattr__ = attributes_of(__name__)
 
 _GAINS = {
     **dict.fromkeys(["sigmoid", "linear"], 1),
@@ -311,6 +315,25 @@ class Dirac(Initializer):
             centres = values[(..., *(length // 2 for length in shape[2:]))]
             ops.diagonal(centres, 0, 1, 2).fill_(1)
         return ops.reshape(values, shape)
+
+
+class Orthogonal(Initializer):
+    """Draw a matrix whose rows or columns, whichever are fewer, are orthonormal. Further axes count as columns."""
+
+    def __init__(self, gain: float = 1.0, name: str | None = None) -> None:
+        self._gain = gain
+
+    def _values(self, shape: list[int], dtype: DType) -> Tensor:
+        from sampan.linalg import qr
+
+        if len(shape) < 2:
+            raise invalid(f"Orthogonal: needs at least 2 axes, but the shape is {list(shape)}", AssertionError)
+        rows, columns = shape[0], math.prod(shape[1:])
+        wide = dtype if dtype is DType.FLOAT64 else DType.FLOAT32
+        q, r = qr(ops.gaussian([max(rows, columns), min(rows, columns)], wide, 0.0, 1.0, 0))
+        # With a positive diagonal in r, every orthogonal matrix is as likely.
+        q = q * ops.sign(ops.diagonal(r, 0, 0, 1)) * self._gain
+        return ops.reshape(q.T if rows < columns else q, shape)
 
 
 class Bilinear(Initializer):
