@@ -4,8 +4,8 @@ _MODEL_PARALLEL_OPS = "_c_concat _c_identity _c_lookup_table _c_softmax_with_cro
 _OPTIMIZERS = "distributed.fleet.meta_optimizers.dygraph_optimizer"
 
 ABSENT = {
-    "": """MmapStorage async_save disable_compat enable_compat enable_static float8_e4m3fn float8_e5m2 pstring raw
-        uint16 uint32 uint64""",
+    "": """async_save disable_compat enable_compat enable_static float8_e4m3fn float8_e5m2 pstring raw uint16 uint32
+        uint64""",
     # Paddle's internals
     "_C_ops": "anchor_generator argsort box_coder distribute_fpn_proposals flash_attn matrix_nms multiclass_nms3",
     "_legacy_C_ops": "argsort coalesce_tensor",
@@ -16,8 +16,18 @@ ABSENT = {
     "base.core.eager": "_run_custom_op",
     "base.framework": "_dygraph_tracer",
     "framework": "LayerHelper",
+    "framework.io": "_parse_every_object _to_LodTensor _transformed_from_lodtensor",
     "pir": "Value",
     "pir_utils": "OldIrGuard",
+    # Kernels for GPUs and parameter servers
+    "incubate.autograd": "disable_prim enable_prim forward_grad grad",
+    "incubate.distributed.fleet.fleet_util": "FleetUtil",
+    "incubate.layers": "fused_seqpool_cvm shuffle_batch",
+    "incubate.nn": """FusedBiasDropoutResidualLayerNorm FusedFeedForward FusedMultiHeadAttention FusedMultiTransformer
+        FusedTransformerEncoderLayer""",
+    "incubate.nn.functional": """blha_get_max_len block_multihead_attention cal_aux_loss fused_feedforward
+        fused_multi_head_attention fused_multi_transformer masked_multihead_attention""",
+    "incubate.tensor.manipulation": "create_async_load",
     # Graphs and inference
     "inference": """Config:Precision DataType:FLOAT16,FLOAT32,INT32,INT64 PlaceType:CPU,GPU
         PrecisionType:Bfloat16,Float32,Half,Int8 Predictor PredictorPool Tensor XpuConfig convert_to_mixed_precision
@@ -46,6 +56,7 @@ ABSENT = {
     "distributed.fleet": """MultiSlotDataGenerator MultiSlotStringDataGenerator PaddleCloudRoleMaker Role
         UserDefinedRoleMaker init_server init_worker run_server save_inference_model save_persistables stop_worker""",
     "distributed.fleet.auto": "Strategy create_mesh get_mesh recompute shard_op shard_tensor",
+    "distributed.fleet.dataset": "TreeIndex",
     "distributed.fleet.layers.mpu.mp_ops": _MODEL_PARALLEL_OPS,
     f"{_OPTIMIZERS}.dygraph_sharding_optimizer": "DygraphShardingOptimizer DygraphShardingOptimizerV2",
     f"{_OPTIMIZERS}.hybrid_parallel_optimizer": "HybridParallelOptimizer _obtain_optimizer_parameters_list",
@@ -60,11 +71,15 @@ ABSENT = {
         ReduceScatterOp:apply RowSequenceParallelLinear ScatterOp:apply all_gather mark_as_sequence_parallel_parameter
         register_sequence_parallel_allreduce_hooks scatter""",
     "distributed.fleet.utils.timer_helper": "get_timers",
+    "distributed.rpc": "init_rpc rpc_async rpc_sync shutdown",
     "distributed.sharding": "group_sharded_parallel save_group_sharded_model",
     # Other libraries
     "audio.features": "LogMelSpectrogram MFCC MelSpectrogram Spectrogram",
     "audio.functional": "get_window",
     "geometric": "send_u_recv",
+    "hub": "help list load",
+    "nn.quant": "llm_int8_linear weight_dequantize weight_only_linear weight_quantize",
+    "nn.quant.format": "ConvertibleQuantedLayer",
     "profiler": "Profiler ProfilerState ProfilerTarget:CPU,GPU RecordEvent export_chrome_tracing make_scheduler",
     "quantization": "PTQ QAT QuantConfig",
     "sparse": "coalesce matmul sparse_coo_tensor sparse_csr_tensor transpose",

@@ -25,6 +25,10 @@ _BASE_CORE = {
     "framework._buffers": "frombuffer",
     "framework.random": "Generator GeneratorState default_cpu_generator",
 }
+# Paddle has a module for each of these.
+_DISTRIBUTIONS = """Bernoulli Beta Binomial Categorical Cauchy Chi2 Continuous_Bernoulli Dirichlet Exponential
+    Exponential_Family Gamma Geometric Gumbel Independent Laplace LKJ_Cholesky LogNormal Multinomial Multivariate_Normal
+    Normal Poisson Student_T Transformed_Distribution Uniform"""
 
 EXPORTS = {
     "": {
@@ -115,6 +119,7 @@ EXPORTS = {
         "distributed": "DataParallel ParallelEnv get_rank get_world_size init_parallel_env parallel_helper"
     },
     "distributed.parallel_helper": {"distributed": "_is_parallel_ctx_initialized=is_initialized"},
+    **{f"distribution.{name.lower()}": {"distribution": name.replace("_", "")} for name in _DISTRIBUTIONS.split()},
     "framework": {
         "": f"{_PLACES} ParamAttr disable_signal_handler enable_static get_flags grad load no_grad save set_flags",
         "_compat.base": f"{_MODES} _no_check_dy2st_diff convert_np_dtype_to_dtype_",
@@ -128,6 +133,9 @@ EXPORTS = {
     "functional": {
         "": "atleast_1d atleast_2d atleast_3d broadcast_shapes einsum meshgrid norm split unique_consecutive"
     },
+    "incubate": {"incubate.optimizer": "LookAhead ModelAverage"},
+    "incubate.nn.layer.fused_dropout_add": {"incubate.nn": "FusedDropoutAdd"},
+    "incubate.nn.layer.fused_linear": {"incubate.nn": "FusedLinear"},
     "jit.api": {"jit": "load not_to_static save to_static"},
     "nn": {"nn.utils": "spectral_norm"},
     "nn.initializer.assign": {"nn.initializer": "Assign NumpyArrayInitializer"},
