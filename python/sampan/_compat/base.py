@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import abc
 import contextlib
+import enum
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -24,13 +25,23 @@ class Variable(placeholder("paddle.static.Variable"), abc.ABC):  # type: ignore[
 Variable.register(Tensor)
 
 
+class _Kind(enum.Enum):
+    DENSE_TENSOR = 7
+    SELECTED_ROWS = 8
+
+    def __str__(self) -> str:
+        return f"VarType.{self.name}"
+
+
 class VarDesc:
     """Holds the older names of the dtypes."""
 
     class VarType:
-        """The older names of the dtypes."""
+        """The older names of the dtypes, and the kinds of tensor."""
 
         BOOL, UINT8, INT8, INT16, INT32, INT64, FP32, FP64, COMPLEX64, COMPLEX128, FP16, BF16 = dtype
+        DENSE_TENSOR = LOD_TENSOR = _Kind.DENSE_TENSOR
+        SELECTED_ROWS = _Kind.SELECTED_ROWS
 
 
 def convert_np_dtype_to_dtype_(np_dtype: DTypeLike) -> dtype:
@@ -46,6 +57,15 @@ def in_dynamic_or_pir_mode() -> bool:
 def in_pir_mode() -> bool:
     """Return whether ops build a graph in Paddle 3's format."""
     return False
+
+
+def in_declarative_mode() -> bool:
+    """Return whether a function is being turned into a graph."""
+    return False
+
+
+def _no_check_dy2st_diff() -> contextlib.nullcontext[None]:
+    return contextlib.nullcontext()
 
 
 def use_pir_api() -> bool:

@@ -88,9 +88,14 @@ StreamContext = stream_guard
 class device_guard(contextlib.nullcontext[None]):
     """Put new tensors on `device` inside a block."""
 
-    def __init__(self, device: PlaceLike | None = None) -> None:
+    def __init__(self, device: PlaceLike | None) -> None:
         super().__init__()
         _resolve(device)
+
+
+def device(device: PlaceLike | None = None) -> device_guard:
+    """PyTorch's name for `device_guard`."""
+    return device_guard(device)
 
 
 def synchronize(device: PlaceLike | None = None) -> None:

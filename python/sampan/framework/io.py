@@ -19,6 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sampan._C import Tensor
+from sampan._compat import attributes_of
 from sampan._errors import describe, invalid
 from sampan._types import Size
 from sampan.framework import _record
@@ -28,6 +29,8 @@ from sampan.tensor._convert import to_tensor
 from sampan.tensor._methods import TensorSize
 
 __all__ = ["load", "save"]
+
+__getattr__ = attributes_of(__name__)
 
 _Path = str | bytes | os.PathLike[Any]
 
