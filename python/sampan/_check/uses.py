@@ -29,7 +29,7 @@ class _Scope:
 
     def __init__(self, parent: _Scope | None = None, is_class: bool = False) -> None:
         self.parent: _Scope | None = parent.parent if parent and parent.is_class else parent
-        self.is_class = is_class
+        self.is_class: bool = is_class
         self.names: dict[str, str | None] = {}
         self.shared: set[str] = set()  # by `global` or `nonlocal`
 

@@ -59,7 +59,7 @@ ABSENT = {
     "distributed.fleet.dataset": "TreeIndex",
     "distributed.fleet.layers.mpu.mp_ops": _MODEL_PARALLEL_OPS,
     f"{_OPTIMIZERS}.dygraph_sharding_optimizer": "DygraphShardingOptimizer DygraphShardingOptimizerV2",
-    f"{_OPTIMIZERS}.hybrid_parallel_optimizer": "HybridParallelOptimizer _obtain_optimizer_parameters_list",
+    f"{_OPTIMIZERS}.hybrid_parallel_optimizer": "HybridParallelOptimizer",
     "distributed.fleet.meta_parallel": """ColumnParallelLinear LayerDesc LocalSharedLayerDesc ParallelCrossEntropy
         PipelineLayer PipelineParallel RowParallelLinear SharedLayerDesc TensorParallel VocabParallelEmbedding""",
     "distributed.fleet.meta_parallel.sharding.group_sharded_optimizer_stage2": "GroupShardedOptimizerStage2",

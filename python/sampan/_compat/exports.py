@@ -5,23 +5,14 @@ _BUILD = """is_compiled_with_cinn is_compiled_with_cuda is_compiled_with_custom_
     is_compiled_with_ipu is_compiled_with_rocm is_compiled_with_xpu"""
 _TYPED = """BFloat16Tensor BoolTensor ByteTensor CharTensor DoubleTensor FloatTensor HalfTensor IntTensor LongTensor
     ShortTensor"""
-_CHECKS = "check_dtype check_shape check_type check_variable_and_dtype convert_dtype"
+_CHECKS = "check_dtype check_type check_variable_and_dtype convert_dtype"
 _MODES = """_current_expected_place _current_expected_place_=_current_expected_place dygraph_only in_dynamic_or_pir_mode
     in_pir_mode use_pir_api"""
 _COLLECTIVES = "all_gather all_reduce alltoall alltoall_single broadcast gather reduce reduce_scatter scatter"
-_BASE_FRAMEWORK = {
-    "": "get_flags set_flags in_dygraph_mode=in_dynamic_mode in_dynamic_mode",
-    "_compat.base": f"{_MODES} Variable convert_np_dtype_to_dtype_",
-    "base": "core",
-    "framework.parameter": "EagerParamBase=Parameter Parameter",
-    "static": "Program default_main_program default_startup_program name_scope program_guard",
-    "utils": "unique_name",
-}
 _BASE_CORE = {
     "": "DataType=dtype",
     "_compat.base": "VarDesc",
     "device": f"{_PLACES} {_BUILD} Place get_all_custom_device_type",
-    "device.cuda": "get_cuda_device_count=device_count",
     "framework._buffers": "frombuffer",
     "framework.random": "Generator GeneratorState default_cpu_generator",
 }
@@ -58,14 +49,27 @@ EXPORTS = {
     },
     "base.core": _BASE_CORE,
     "base.core.eager": {"": "Tensor"},
-    "base.data_feeder": {"framework._checks": _CHECKS},
+    "base.data_feeder": {"framework._checks": f"{_CHECKS} check_shape"},
     "base.dygraph": {"": "grad no_grad", "_compat.base": "guard"},
     "base.dygraph.base": {"": "enable_grad grad no_grad", "_compat.base": "guard"},
-    "base.framework": _BASE_FRAMEWORK,
+    "base.framework": {
+        "": "get_flags in_dygraph_mode=in_dynamic_mode set_flags",
+        "_compat.base": f"{_MODES} Variable convert_np_dtype_to_dtype_",
+        "base": "core",
+        "framework.parameter": "EagerParamBase=Parameter Parameter",
+        "static": "Program default_main_program default_startup_program name_scope program_guard",
+        "utils": "unique_name",
+    },
     "base.layer_helper": {"framework": "LayerHelper"},
     "base.libpaddle": _BASE_CORE,
     "base.param_attr": {"": "ParamAttr"},
-    "common_ops_import": _BASE_FRAMEWORK | {"framework": "LayerHelper ParamAttr", "framework._checks": _CHECKS},
+    "common_ops_import": {
+        "_compat.base": "Variable convert_np_dtype_to_dtype_ dygraph_only",
+        "base.framework": "core default_main_program in_dygraph_mode",
+        "framework": "LayerHelper ParamAttr",
+        "framework._checks": _CHECKS,
+    },
+    "compat.nn.functional": {"_compat.base": "softmax"},
     "cuda": {
         "device": """Event Stream StreamContext current_device device get_rng_state get_stream_from_external ipc_collect
             is_available is_bf16_supported is_current_stream_capturing is_initialized=is_available manual_seed
@@ -75,7 +79,6 @@ EXPORTS = {
             reset_max_memory_allocated reset_max_memory_reserved stream=stream_guard synchronize""",
         "framework._typed": _TYPED,
     },
-    "cuda.amp": {"amp": "GradScaler"},
     "device": {
         "device._runtime": """Event Stream StreamContext current_device current_stream device_count device_guard
             device empty_cache get_device_capability get_device_name get_device_properties get_rng_state
@@ -97,7 +100,7 @@ EXPORTS = {
         "distributed": "ParallelMode",
         "distributed.fleet._topology": "HybridCommunicateGroup _HYBRID_PARALLEL_GROUP",
     },
-    "distributed.fleet.data_generator": {"distributed.fleet": "MultiSlotDataGenerator MultiSlotStringDataGenerator"},
+    "distributed.fleet.data_generator": {"distributed.fleet": "MultiSlotDataGenerator"},
     "distributed.fleet.layers.mpu.mp_layers": {
         "distributed.fleet.meta_parallel": """ColumnParallelLinear ParallelCrossEntropy RowParallelLinear
             VocabParallelEmbedding"""
@@ -136,7 +139,7 @@ EXPORTS = {
     "incubate": {"incubate.optimizer": "LookAhead ModelAverage"},
     "incubate.nn.layer.fused_dropout_add": {"incubate.nn": "FusedDropoutAdd"},
     "incubate.nn.layer.fused_linear": {"incubate.nn": "FusedLinear"},
-    "jit.api": {"jit": "load not_to_static save to_static"},
+    "jit.api": {"jit": "load save to_static"},
     "nn": {"nn.utils": "spectral_norm"},
     "nn.initializer.assign": {"nn.initializer": "Assign NumpyArrayInitializer"},
     "nn.initializer.bilinear": {"nn.initializer": "Bilinear"},

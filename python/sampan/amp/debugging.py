@@ -8,8 +8,8 @@ from typing import Any, cast
 
 from sampan._C import Tensor
 from sampan._compat import attributes_of
-from sampan.tensor import stack
 from sampan.tensor._define import F
+from sampan.tensor.joining import stack
 from sampan.utils import flatten
 
 __all__ = ["DebugMode", "check_layer_numerics", "check_numerics"]

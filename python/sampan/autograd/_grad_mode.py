@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import inspect
 from collections.abc import Callable, Generator
 from typing import Any, TypeVar, cast
 
@@ -11,10 +10,19 @@ from sampan import _C
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_CO_GENERATOR = 0x20
+
 
 def is_grad_enabled() -> bool:
     """Return whether ops are recorded for backward."""
     return _C.is_grad_enabled()
+
+
+def _is_generator(function: Any) -> bool:
+    """Stand in for `inspect.isgeneratorfunction`, whose module is slow to import."""
+    if isinstance(function, functools.partial):
+        return _is_generator(function.func)
+    return hasattr(function, "__code__") and bool(function.__code__.co_flags & _CO_GENERATOR)
 
 
 class _GradMode:
@@ -51,7 +59,7 @@ class _GradMode:
                 except BaseException as error:
                     resume, message = generator.throw, error
 
-        return cast(F, functools.wraps(function)(generate if inspect.isgeneratorfunction(function) else call))
+        return cast(F, functools.wraps(function)(generate if _is_generator(function) else call))
 
 
 class no_grad(_GradMode):

@@ -46,7 +46,7 @@ class Jacobian:
         return self._ys.ndim > self._axis
 
     def __getitem__(self, key: Any) -> Tensor:
-        from sampan.tensor import stack
+        from sampan.tensor.joining import stack
 
         if not self._has_rows():
             return self._row(0)[key]

@@ -108,9 +108,8 @@ class Device(str):
     """A device's name in PyTorch's form, such as 'cuda:1'. The device need not exist."""
 
     def __new__(cls, type: str | int | Place = "cpu", index: int | None = None) -> Device:
-        if isinstance(type, int):
-            type, index = "cuda", type
-        kind, _, number = ("cpu" if isinstance(type, Place) else type.lower()).partition(":")
+        name = "cpu" if isinstance(type, Place) else f"cuda:{type}" if isinstance(type, int) else type.lower()
+        kind, _, number = name.partition(":")
         if kind not in ("cpu", "cuda", "gpu", "xpu"):
             raise ValueError(f"(InvalidArgument) {kind!r} is not a kind of device")
         return super().__new__(cls, kind if kind == "cpu" else f"{kind}:{int(number or index or 0)}")
@@ -208,8 +207,8 @@ def is_compiled_with_cinn() -> bool:
 
 
 def is_compiled_with_distribute() -> bool:
-    """Return whether this build can train in several processes."""
-    return False
+    """Return whether this build has `paddle.distributed`."""
+    return True
 
 
 class _CallableModule(ModuleType):

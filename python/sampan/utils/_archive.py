@@ -19,7 +19,9 @@ def unpack(path: str) -> str:
     if tarfile.is_tarfile(path):
         with tarfile.open(path) as tar:
             folder, result = _destination(path, tar.getnames(), [member.linkname for member in tar])
-            tar.extractall(folder, filter="data")
+            # Early releases of Python 3.10 and 3.11 lack the filter, which also drops owners and special modes.
+            tar.extraction_filter = getattr(tarfile, "data_filter", None)
+            tar.extractall(folder, [member for member in tar if not member.isdev()])
     elif zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as zipped:
             folder, result = _destination(path, zipped.namelist())
