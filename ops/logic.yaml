@@ -108,6 +108,7 @@
 - op: where(Tensor condition, Tensor x, Tensor y)
   doc: Take `x` where `condition` holds, and `y` elsewhere.
   dtypes: [bool]
+  traits: [keeps_layout]
   grad:
     x: fill_where(logical_not(condition), 0, grad)
     y: fill_where(condition, 0, grad)

@@ -28,7 +28,7 @@
 - op: softmax(Tensor x, int axis=-1)
   doc: Turn scores along `axis` into probabilities.
   dtypes: [float]
-  traits: [widen]
+  traits: [widen, keeps_layout]
   rule: along_axis(x, axis)
   grad:
     x: softmax_grad(grad, out, axis)
@@ -36,14 +36,14 @@
 - op: softmax_grad(Tensor upstream, Tensor y, int axis)
   doc: The gradient of `softmax`, from its result `y`.
   dtypes: [float]
-  traits: [widen]
+  traits: [widen, keeps_layout]
   rule: along_axis(upstream, y, axis)
   fuses: y * (upstream - sum(upstream * y, {axis}, true))
 
 - op: log_softmax(Tensor x, int axis=-1)
   doc: Turn scores along `axis` into the logarithms of probabilities.
   dtypes: [float]
-  traits: [widen]
+  traits: [widen, keeps_layout]
   rule: along_axis(x, axis)
   grad:
     x: log_softmax_grad(grad, out, axis)
@@ -51,7 +51,7 @@
 - op: log_softmax_grad(Tensor upstream, Tensor y, int axis)
   doc: The gradient of `log_softmax`, from its result `y`.
   dtypes: [float]
-  traits: [widen]
+  traits: [widen, keeps_layout]
   rule: along_axis(upstream, y, axis)
   fuses: upstream - exp(y) * sum(upstream, {axis}, true)
 

@@ -3,7 +3,7 @@
 - op: sum(Tensor x, int[] axes={}, bool keepdim=false)
   doc: Add up `x` along `axes`, in its own dtype.
   dtypes: [int, float, complex]
-  traits: [dense, widen]
+  traits: [widen]
   rule: reduction(x, axes, keepdim)
   grad:
     x: unreduce(grad, x.shape(), axes)
@@ -11,7 +11,7 @@
 - op: mean(Tensor x, int[] axes={}, bool keepdim=false)
   doc: Average `x` along `axes`, in its own dtype.
   dtypes: [int, float, complex]
-  traits: [dense, widen]
+  traits: [widen]
   rule: reduction(x, axes, keepdim)
   grad:
     x: unreduce(grad / reduced_count(x.shape(), axes), x.shape(), axes)
@@ -27,7 +27,7 @@
 - op: max(Tensor x, int[] axes={}, bool keepdim=false)
   doc: Return the largest element along `axes`, or NaN if there is one. Ties share the gradient.
   dtypes: [bool, int, float]
-  traits: [dense, widen]
+  traits: [widen]
   rule: extremum(x, axes, keepdim)
   grad:
     x: extremum_grad(grad, x, out, axes)
@@ -35,7 +35,7 @@
 - op: min(Tensor x, int[] axes={}, bool keepdim=false)
   doc: Return the smallest element along `axes`, or NaN if there is one. Ties share the gradient.
   dtypes: [bool, int, float]
-  traits: [dense, widen]
+  traits: [widen]
   rule: extremum(x, axes, keepdim)
   grad:
     x: extremum_grad(grad, x, out, axes)

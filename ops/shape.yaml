@@ -2,11 +2,13 @@
 
 - op: assign(Tensor x)
   doc: Copy `x` into new, row-major memory.
+  traits: [keeps_layout]
   rule: x.spec()
   grad: {x: grad}
 
 - op: cast(Tensor x, DType dtype)
   doc: Copy `x` into another dtype.
+  traits: [keeps_layout]
   rule: Spec{x.shape(), dtype}
   grad: {x: grad}
 
@@ -66,11 +68,13 @@
 
 - op: concat(Tensor[] xs, int axis)
   doc: Join tensors along an axis that they have.
+  traits: [keeps_layout]
   grad:
     xs: unconcat(grad, shapes_of(xs), axis)
 
 - op: split(Tensor x, int[] sections, int axis) -> Tensor[]
   doc: Copy `x` into pieces of the given lengths along `axis`. One length may be -1.
+  traits: [keeps_layout]
   grad:
     x: concat(grads, axis)
 

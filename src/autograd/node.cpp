@@ -9,6 +9,7 @@ namespace sampan::autograd {
 namespace {
 
 std::atomic<uint64_t> next_sequence = 0;
+thread_local const Keeper* current_keeper = nullptr;
 
 }  // namespace
 
@@ -40,35 +41,58 @@ void Node::produce(const Tensor& tensor) {
   outputs_.push_back({tensor.spec(), nullptr});
 }
 
+void set_keeper(const Keeper* keeper) { current_keeper = keeper; }
+
+SavedTensor::SavedTensor(const Tensor& tensor) : data_(tensor.detach()), version_(tensor.storage()->version()) {
+  if (current_keeper == nullptr) return;
+  // A copy, as the keeper may replace itself.
+  const Keeper keeper = *current_keeper;
+  const GradMode unrecorded(false);
+  kept_ = std::make_shared<std::function<Tensor()>>(keeper(data_));
+  data_ = Tensor::placeholder(tensor.shape(), tensor.dtype());
+}
+
 SavedTensor SavedTensor::shape_of(const Tensor& tensor) {
   SavedTensor saved;
   saved.data_ = Tensor::placeholder(tensor.shape(), tensor.dtype());
   return saved;
 }
 
-Tensor SavedTensor::unpack(const Node& owner, const Edge& edge) const {
+Tensor SavedTensor::retrieve(const Node& owner) const {
   if (released_) {
     fail(ErrorKind::Fatal,
          "{}: an earlier backward pass freed the tensors that its gradient needs; give that pass retain_graph=True",
          owner.name());
   }
-  if (!data_ || !data_.storage()) return data_;
-  if (data_.storage()->version() != version_) {
+  if (const auto kept = kept_) {
+    const Spec saved = data_.spec();
+    const Tensor returned = (*kept)();
+    require(returned && returned.shape() == saved.shape && returned.dtype() == saved.dtype,
+            "{}: the unpack hook must return a {} tensor of shape {}", owner.name(), saved.dtype, saved.shape);
+    return returned.detach();
+  }
+  if (data_ && data_.storage() && data_.storage()->version() != version_) {
     fail(ErrorKind::PermissionDenied,
          "{}: a tensor of shape {} that its gradient needs has been modified by an inplace operation (its version is "
          "{}, and was {}); modify a clone instead",
          owner.name(), data_.shape(), data_.storage()->version(), version_);
   }
-  if (!edge.node || !grad_enabled()) return data_;
-  Tensor linked = data_.detach();
+  return data_;
+}
+
+Tensor SavedTensor::unpack(const Node& owner, const Edge& edge) const {
+  Tensor data = retrieve(owner);
+  if (!data || !data.storage() || !edge.node || !grad_enabled()) return data;
+  Tensor linked = data.detach();
   linked.history().requires_grad = true;
   linked.history().edge = edge;
   return linked;
 }
 
 void SavedTensor::release() {
-  if (!data_ || !data_.storage()) return;
+  if (!kept_ && (!data_ || !data_.storage())) return;
   data_ = {};
+  kept_.reset();
   released_ = true;
 }
 

@@ -61,11 +61,16 @@ class Node : public std::enable_shared_from_this<Node> {
   uint64_t sequence_;
 };
 
+/// Takes a tensor that is being saved, in place of the tape, and returns a function that gives it back.
+using Keeper = std::function<std::function<Tensor()>(const Tensor&)>;
+/// For what this thread records from now on; null for none. The caller keeps it alive.
+void set_keeper(const Keeper* keeper);
+
 /// A tensor kept for a backward step. It holds memory but no history, so that saving can never form a cycle.
 class SavedTensor {
  public:
   SavedTensor() = default;
-  explicit SavedTensor(const Tensor& tensor) : data_(tensor.detach()), version_(tensor.storage()->version()) {}
+  explicit SavedTensor(const Tensor& tensor);
   static SavedTensor shape_of(const Tensor& tensor);
 
   /// Throws if the tensor was since written in place. While ops are recorded, its gradient goes to `edge`.
@@ -73,7 +78,11 @@ class SavedTensor {
   void release();
 
  private:
+  Tensor retrieve(const Node& owner) const;
+
+  /// Only a shape and a dtype, if a keeper has the tensor.
   Tensor data_;
+  std::shared_ptr<std::function<Tensor()>> kept_;
   uint64_t version_ = 0;
   bool released_ = false;
 };

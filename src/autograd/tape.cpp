@@ -84,8 +84,8 @@ class Tape final : public Recorder {
       edges.push_back(op.params[op.param_of(i)].differentiable ? edge_of(args.inputs[i]) : Edge());
     }
     const auto node = std::make_shared<OpNode>(op, std::move(edges), args, outputs);
-    // Of several named results only the first has a gradient: the others are indices.
-    for (const Tensor& output : TensorSpan(outputs).first(op.result == Result::List ? outputs.size() : 1)) {
+    for (const Tensor& output : TensorSpan(outputs).first(op.has(kAuxiliaryResults) ? 1 : outputs.size())) {
+      if (!kInexact.has(output.dtype())) break;
       node->produce(output);
     }
   }

@@ -83,6 +83,20 @@ struct PythonHook {
   }
 };
 
+void set_saved_tensor_hooks(const nb::object& pack, const nb::object& unpack) {
+  // A bare pointer: a thread that ends has no lock under which to free Python's objects.
+  thread_local const autograd::Keeper* keeper = nullptr;
+  const std::unique_ptr<const autograd::Keeper> previous(std::exchange(keeper, nullptr));
+  if (!pack.is_none()) {
+    keeper = new autograd::Keeper([pack, unpack](const Tensor& tensor) {
+      return [unpack, packed = call_python(pack, nb::make_tuple(wrap(tensor)))] {
+        return to_tensors(nb::make_tuple(call_python(unpack, nb::make_tuple(packed))))[0];
+      };
+    });
+  }
+  autograd::set_keeper(keeper);
+}
+
 traverseproc traverse_attributes = nullptr;
 
 /// Shows the garbage collector the Python functions that only this tensor keeps alive, as they may refer back to it.
@@ -112,6 +126,7 @@ void bind_autograd(nb::module_& module) {
   module.def("set_grad_enabled", set_grad_enabled);
   module.def("add_hook",
              [](const Tensor& x, const nb::callable& hook) { return autograd::add_hook(x, PythonHook{hook}); });
+  module.def("set_saved_tensor_hooks", set_saved_tensor_hooks, nb::arg().none(), nb::arg().none());
   module.def("record_function", record_function);
   module.def("node_name",
              [](const Tensor& x) { return autograd::is_leaf(x) ? "" : std::string(x.history().edge.node->name()); });

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "bindings/bindings.h"
+#include "cpu/channels_last.h"
 #include "ops/api.h"
 
 namespace sampan::python {
@@ -56,6 +57,7 @@ Tensor own_copy(const Tensor& x) {
 
 template <class Framework>
 nb::ndarray<Framework> lend(const Tensor& x, nb::dlpack::dtype dtype) {
+  cpu::make_plain(x);
   const nb::capsule owner(new Tensor(x.detach()), [](void* tensor) noexcept { delete static_cast<Tensor*>(tensor); });
   const std::vector<size_t> shape(x.shape().begin(), x.shape().end());
   return {x.data(), shape.size(), shape.data(), owner, x.strides().data(), dtype, nb::device::cpu::value};

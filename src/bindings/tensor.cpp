@@ -2,6 +2,7 @@
 
 #include "autograd/history.h"
 #include "bindings/bindings.h"
+#include "cpu/channels_last.h"
 
 namespace sampan::python {
 
@@ -33,6 +34,7 @@ void bind_tensor(nb::module_& module) {
       .def("is_contiguous", &Tensor::is_contiguous)
       .def("data_ptr",
            [](const Tensor& x) {
+             cpu::make_plain(x);
              x.storage()->share_out();
              return reinterpret_cast<uintptr_t>(x.data());
            })

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/allocator.h"
+#include "core/arrangement.h"
 #include "core/place.h"
 
 namespace sampan {
@@ -42,6 +43,16 @@ class Storage {
   bool is_shared_out() const { return shared_out_; }
   void share_out() { shared_out_ = true; }
 
+  /// How the elements lie, if not where the strides of its tensors say. Memory that was shared out never has one.
+  const std::optional<ChannelsLast>& arrangement() const { return arrangement_; }
+  void arrange(ChannelsLast arrangement) { arrangement_ = arrangement; }
+  /// Exchanges memory with `plain`, which holds the same elements with no arrangement.
+  void take_plain(Storage& plain) {
+    std::swap(data_, plain.data_);
+    arrangement_.reset();
+    cache_.reset();
+  }
+
   std::unique_ptr<Cache>& cache() { return cache_; }
 
  private:
@@ -49,6 +60,7 @@ class Storage {
   size_t bytes_;
   std::shared_ptr<void> owner_;
   std::unique_ptr<Cache> cache_;
+  std::optional<ChannelsLast> arrangement_;
   uint64_t version_ = 0;
   uint64_t epoch_ = 0;
   Place place_;

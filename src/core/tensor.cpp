@@ -69,9 +69,23 @@ Tensor Tensor::empty(const Shape& shape, DType dtype) {
   return result;
 }
 
+std::optional<Layout> Tensor::true_layout() const {
+  const ChannelsLast& arrangement = *storage()->arrangement();
+  return arrangement.item_size == item_size() ? arrangement.locate(layout()) : std::nullopt;
+}
+
 Scalar Tensor::item() const {
   require(numel() == 1, "a tensor of shape {} is not a single number", shape());
-  return Scalar::load(dtype(), data());
+  if (!storage()->arrangement()) return Scalar::load(dtype(), data());
+  // Byte by byte, since a view of another dtype may cover several elements, or part of one.
+  const ChannelsLast& arrangement = *storage()->arrangement();
+  const int64_t size = arrangement.item_size;
+  alignas(16) std::array<std::byte, 16> element = {};
+  for (int64_t i = 0; i < item_size(); ++i) {
+    const int64_t at = layout().offset * item_size() + i;
+    element[i] = storage()->data()[arrangement.locate({.offset = at / size})->offset * size + at % size];
+  }
+  return Scalar::load(dtype(), element.data());
 }
 
 void Tensor::rebind(const Tensor& other) const {

@@ -58,6 +58,9 @@ class Tensor {
   bool is_contiguous() const;
 
   const std::shared_ptr<Storage>& storage() const;
+  /// Where the elements lie in a storage that has an arrangement, if strides can say so.
+  std::optional<Layout> true_layout() const;
+  /// Outside a kernel, it is right only if the storage has no arrangement.
   template <class T = std::byte>
   T* data() const {
     return reinterpret_cast<T*>(storage()->data() + layout().offset * item_size());

@@ -1,6 +1,7 @@
 #include "cpu/iterator.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "core/parallel.h"
 
@@ -12,12 +13,23 @@ struct Axis {
   std::array<int64_t, kMaxOperands> strides = {};
 };
 
+/// The axes of `x`, counted from the end, in the order in which they lie in memory.
+Ints innermost_first(const Tensor& x) {
+  Ints order;
+  for (int64_t back = 1; back <= x.rank(); ++back) {
+    if (x.dim(-back) != 1) order.push_back(back);
+  }
+  if (!x.is_contiguous()) {
+    std::ranges::sort(order, {}, [&](int64_t back) { return std::pair(std::abs(x.strides()[x.rank() - back]), back); });
+  }
+  return order;
+}
+
 /// At least two axes, innermost first, with neighbours merged wherever every operand allows it.
 SmallVector<Axis, 6> merged_axes(std::span<const Tensor* const> operands) {
   SmallVector<Axis, 6> axes;
-  for (int64_t back = 1; back <= operands[0]->rank(); ++back) {
+  for (const int64_t back : innermost_first(*operands[0])) {
     Axis axis{operands[0]->dim(-back)};
-    if (axis.length == 1) continue;
     bool continues = !axes.empty();
     for (size_t i = 0; i < operands.size(); ++i) {
       const Tensor& x = *operands[i];

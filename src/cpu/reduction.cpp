@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core/parallel.h"
+#include "cpu/channels_last.h"
 #include "cpu/copy.h"
 #include "cpu/fold.h"
 #include "cpu/kernels.h"
@@ -73,10 +74,25 @@ void fold_axes(Tensor x, const Ints& axes, FoldKernel kernel, Tensor& out) {
   }
 }
 
+/// Folds a channels-last image as it lies, if that leaves the results in order: the channels go, or all of space.
+void fold_any(const Tensor& x, const Ints& axes, FoldKernel kernel, Tensor& out) {
+  if (!x.is_contiguous() && x.rank() > 2) {
+    Ints moved;
+    for (const int64_t axis : axes) {
+      if (axis != 1) moved.push_back(std::max<int64_t>(axis - 1, 0));
+    }
+    const bool in_order = axes.contains(1) || std::ssize(axes) - (axes.contains(0) ? 1 : 0) == x.rank() - 2;
+    if (axes.contains(1)) moved.push_back(x.rank() - 1);
+    const Tensor image = move_channels_last(x);
+    if (in_order && image.is_contiguous()) return fold_axes(image, moved, kernel, out);
+  }
+  fold_axes(dense(x), axes, kernel, out);
+}
+
 template <Fold F>
 void reduce(const Tensor& x, const Ints& axes, const Scalar& of_nothing, Tensor& out) {
   if (x.numel() == 0) return full({}, of_nothing, out.dtype(), out);
-  fold_axes(x, axes, fold_kernel<F>(x.dtype()), out);
+  fold_any(x, axes, fold_kernel<F>(x.dtype()), out);
 }
 
 }  // namespace
@@ -93,7 +109,7 @@ void mean(const Tensor& x, const Ints& axes, bool keepdim, Tensor& out) {
   // Integers add up in int64: their mean fits their dtype where their sum may not.
   const DType dtype = kInt.has(x.dtype()) ? DType::Int64 : x.dtype();
   Tensor totals = dtype == x.dtype() ? out : Tensor::empty(out.shape(), dtype);
-  sum(dense(x, dtype), axes, keepdim, totals);
+  sum(dtype == x.dtype() ? x : dense(x, dtype), axes, keepdim, totals);
   const int64_t count = x.numel() / out.numel();
   visit_dtype<(only(DType::Int64) | kInexact) - kHalf>(dtype, [&]<class T>() {
     require(count > 0 || !std::integral<T>, "integers of shape {} have no mean along axes {}", x.shape(), axes);

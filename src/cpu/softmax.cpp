@@ -17,8 +17,9 @@ constexpr int64_t kExpCost = 4;
 Tensor with_axis_last(const Tensor& x, int64_t axis) {
   if (axis + 1 >= x.rank()) return x;
   Layout layout = x.layout();
-  std::swap(layout.shape[axis], layout.shape.back());
-  std::swap(layout.strides[axis], layout.strides.back());
+  for (Ints* values : {&layout.shape, &layout.strides}) {
+    std::rotate(values->begin() + axis, values->begin() + axis + 1, values->end());
+  }
   return x.view(layout);
 }
 

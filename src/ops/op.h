@@ -47,7 +47,7 @@ struct Param {
 };
 
 /// docs/adding-an-op.md says what each trait means.
-enum Trait : uint16_t {
+enum Trait : uint32_t {
   kBoolResult = 1 << 0,
   kCommutative = 1 << 1,
   kComplexResult = 1 << 2,
@@ -62,6 +62,9 @@ enum Trait : uint16_t {
   kToFloat = 1 << 11,
   kView = 1 << 12,
   kWiden = 1 << 13,
+  kAuxiliaryResults = 1 << 14,
+  kChannelsLast = 1 << 15,
+  kKeepsLayout = 1 << 16,
 };
 
 /// What a gradient formula is given, and where it leaves a gradient for each input that wants one.

@@ -32,8 +32,9 @@ TYPES = {
 DTYPE_GROUPS = {"bool": "kBool", "int": "kInt", "float": "kFloat", "complex": "kComplex"}
 SINGLE_DTYPES = {"int32", "int64", "float32", "float64"}
 RUNTIME_TRAITS = {
-    "bool_result", "commutative", "complex_result", "dense", "elementwise", "holomorphic", "in_place", "promote",
-    "promote_to_complex", "random", "real_result", "to_float", "view", "widen",
+    "auxiliary_results", "bool_result", "channels_last", "commutative", "complex_result", "dense", "elementwise",
+    "holomorphic", "in_place", "keeps_layout", "promote", "promote_to_complex", "random", "real_result", "to_float",
+    "view", "widen",
 }  # fmt: skip
 GENERATOR_TRAITS = {"composite", "out_of_place", "positional_out", "public", "simd"}
 OUTPUTS_BIT = 31
@@ -88,6 +89,14 @@ class Op:
     rule: str = ""
     fuses: str = ""
     grad: dict[str, str] = field(default_factory=dict)
+    formulas: list[tuple[list[Param], str]] = field(init=False)
+
+    def __post_init__(self) -> None:
+        """Read a key of `grad` such as `x, weight` as one formula that gives a list of gradients."""
+        shared = [(key.split(", "), formula) for key, formula in self.grad.items()]
+        self.grad = {name: formula for names, formula in shared for name in names}
+        inputs = {param.name: param for param in self.inputs}
+        self.formulas = [([inputs[name] for name in names if name in inputs], formula) for names, formula in shared]
 
     @property
     def inputs(self) -> list[Param]:

@@ -1,0 +1,30 @@
+#include "cpu/channels_last.h"
+
+#include <algorithm>
+
+#include "cpu/copy.h"
+
+namespace sampan::cpu {
+
+Tensor move_channels_last(const Tensor& x) {
+  if (x.rank() < 3) return x;
+  Layout layout = x.layout();
+  for (Ints* values : {&layout.shape, &layout.strides})
+    std::rotate(values->begin() + 1, values->begin() + 2, values->end());
+  return x.view(std::move(layout));
+}
+
+Tensor channels_last(const Tensor& x) { return dense(move_channels_last(x)); }
+
+void make_plain(const Tensor& x) {
+  Storage& storage = *x.storage();
+  if (!storage.arrangement()) return;
+  const auto [channels, pixels, item_size] = *storage.arrangement();
+  auto dtype = DType::Bool;
+  while (size_of(dtype) != item_size) dtype = static_cast<DType>(static_cast<int>(dtype) + 1);
+  const Layout layout{{static_cast<int64_t>(storage.bytes()) / (channels * pixels * item_size), channels, pixels},
+                      {channels * pixels, 1, channels}};
+  storage.take_plain(*dense(Tensor(x.storage(), layout, dtype)).storage());
+}
+
+}  // namespace sampan::cpu

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "core/tensor.h"
+
+/// Images are [batch, channels, space...] to every program, and mostly [batch, space..., channels] in memory.
+namespace sampan::cpu {
+
+/// A view of `x` with axis 1 moved to the end.
+Tensor move_channels_last(const Tensor& x);
+
+/// The elements of `x` as a row-major [batch, space..., channels], copied only if they do not lie so.
+Tensor channels_last(const Tensor& x);
+
+/// Re-lays the storage of `x`, if need be, so that every view of it lies where its strides say.
+void make_plain(const Tensor& x);
+
+}  // namespace sampan::cpu
