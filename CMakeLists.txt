@@ -36,7 +36,8 @@ else()
   set(simd_options -DHWY_COMPILE_ONLY_STATIC)
 endif()
 set_source_files_properties(${simd_sources} PROPERTIES COMPILE_OPTIONS "-O3;${simd_options}")
-set_source_files_properties(src/cpu/copy.cpp src/cpu/indexing.cpp PROPERTIES COMPILE_OPTIONS -O3)
+set_source_files_properties(src/cpu/attention.cpp src/cpu/channel_norm.cpp src/cpu/copy.cpp src/cpu/indexing.cpp
+                            PROPERTIES COMPILE_OPTIONS -O3)
 
 if(SAMPAN_PYTHON)
   execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir

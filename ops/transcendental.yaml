@@ -133,8 +133,8 @@
 - op: erf(Tensor x)
   doc: Return the error function of `x`.
   dtypes: [float]
-  traits: [to_float, public]
-  expr: std::erf(x)
+  traits: [to_float, simd, public]
+  expr: erf(x)
   grad:
     x: grad * exp(-square(x)) * (2 * std::numbers::inv_sqrtpi)
 

@@ -43,6 +43,10 @@ void bind_tensor(nb::module_& module) {
       .def("clear_gradient", autograd::clear_grad, nb::arg("set_to_zero") = true)
       .def("_item", [](const Tensor& x) { return wrap(x.item()); })
       .def("_shares_storage", [](const Tensor& x, const Tensor& other) { return x.storage() == other.storage(); })
+      .def("_storage",
+           [](const Tensor& x) {
+             return wrap(x.view({{static_cast<int64_t>(x.storage()->bytes()) / x.item_size()}, {1}}));
+           })
       .def("_set_data", autograd::set_data)
       .def("_forget_history", autograd::forget_history);
 }

@@ -3,6 +3,7 @@
 #include <tuple>
 #include <utility>
 
+#include "core/constants.h"
 #include "cpu/kernels.h"
 #include "cpu/scalar_math.h"
 

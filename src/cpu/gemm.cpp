@@ -14,24 +14,9 @@
 namespace sampan::cpu {
 namespace {
 
-/// A strip's rows are this many bytes long at most, which leaves most of L1 to the panel passing through.
-constexpr int64_t kDepthBytes = 2048;
 constexpr int64_t kGatheredRows = 8 * kStripRows;
 /// Multiply-adds that repay waking a thread.
 constexpr int64_t kThreadWork = 1 << 16;
-
-int64_t l2_bytes() {
-#ifdef _SC_LEVEL2_CACHE_SIZE
-  static const int64_t reported = sysconf(_SC_LEVEL2_CACHE_SIZE);
-  if (reported > 0) return reported;
-#endif
-  return 512 << 10;
-}
-
-/// The size of equal blocks, a multiple of `unit` and about `limit` at most, that cover `total`.
-int64_t even_block(int64_t total, int64_t limit, int64_t unit) {
-  return round_up(ceil_div(total, ceil_div(total, std::max(limit, unit))), unit);
-}
 
 struct Range {
   int64_t begin;
@@ -70,7 +55,7 @@ void multiply_part(const Gemm<T>& g, Range rows, Range cols) {
   const bool skinny = g.m <= kStripRows && g.b.col_stride == 1;
   const bool in_place = skinny && g.packed_b == nullptr;
   // The depth sets the order of the additions, so it must not depend on threads or on what is cached.
-  const int64_t depth = even_block(g.k, skinny ? 32 : kDepthBytes / sizeof(T), 1);
+  const int64_t depth = even_block(g.k, skinny ? 32 : kStripBytes / sizeof(T), 1);
   const int64_t block = even_block(cols.end - cols.begin, l2_bytes() / 2 / sizeof(T) / depth, width);
   // A transposed strip would take a cache line for every step, more than L1 holds.
   const bool gathers = g.a.col_stride != 1 && depth > 64 && block > 2 * width;
@@ -105,8 +90,9 @@ void multiply_part(const Gemm<T>& g, Range rows, Range cols) {
           strip.a = {strips + within * strip.depth, 1, kStripRows};
         }
         strip.c = g.c + row * g.n + col;
-        strip.addend = k > 0 ? strip.c : (g.bias != nullptr ? g.bias + col : nullptr);
-        strip.addend_stride = k > 0 ? g.n : 0;
+        const bool adds = k > 0 || g.accumulates;
+        strip.addend = adds ? strip.c : (g.bias != nullptr ? g.bias + col : nullptr);
+        strip.addend_stride = adds ? g.n : 0;
         if (row + kStripRows < rows.end && strip.depth > 64) {
           if (g.a.col_stride == 1) prefetch_strip(g.a.at(row + kStripRows, k).data, g.a.row_stride);
           prefetch_strip(strip.c + kStripRows * g.n, g.n);
@@ -133,6 +119,18 @@ int64_t best_row_bands(int64_t strips, int64_t panels, int64_t threads) {
 }
 
 }  // namespace
+
+int64_t l2_bytes() {
+#ifdef _SC_LEVEL2_CACHE_SIZE
+  static const int64_t reported = sysconf(_SC_LEVEL2_CACHE_SIZE);
+  if (reported > 0) return reported;
+#endif
+  return 512 << 10;
+}
+
+int64_t even_block(int64_t total, int64_t limit, int64_t unit) {
+  return round_up(ceil_div(total, ceil_div(total, std::max(limit, unit))), unit);
+}
 
 template <class T>
 void gemm(const Gemm<T>& problem) {

@@ -14,6 +14,7 @@ struct Matrix {
   Matrix at(int64_t row, int64_t col) const {
     return {data + row * row_stride + col * col_stride, row_stride, col_stride};
   }
+  Matrix transposed() const { return {data, col_stride, row_stride}; }
 };
 
 /// c = a b + bias, where a is m by k, b is k by n, and c is row-major.
@@ -29,6 +30,8 @@ struct Gemm {
   const T* bias = nullptr;
   /// All of b as `GemmKernels::pack` lays it out, if the caller has that.
   const T* packed_b = nullptr;
+  /// Whether the product is added to c, in place of a bias.
+  bool accumulates = false;
 };
 
 /// For float and double.
@@ -37,6 +40,12 @@ void gemm(const Gemm<T>& problem);
 
 /// The rows of c that the micro-kernel holds in registers.
 inline constexpr int64_t kStripRows = 6;
+/// A strip's rows are this many bytes long at most, which leaves most of L1 to the panel passing through.
+inline constexpr int64_t kStripBytes = 2048;
+
+int64_t l2_bytes();
+/// The size of equal blocks, a multiple of `unit` and about `limit` at most, that cover `total`.
+int64_t even_block(int64_t total, int64_t limit, int64_t unit);
 
 /// Up to `kStripRows` rows of c, and the parts of a and b that go into them.
 template <class T>

@@ -19,20 +19,8 @@ constexpr size_t kMaxEntries = 8;
 std::atomic<size_t> total_bytes = 0;
 std::mutex cache_mutex;
 
-struct Key {
-  const void* data;
-  int64_t row_stride;
-  int64_t col_stride;
-  int64_t k;
-  int64_t n;
-  int64_t panel_width;
-  size_t item_size;
-
-  bool operator==(const Key&) const = default;
-};
-
 struct Entry {
-  Key key;
+  PackedKey key;
   std::shared_ptr<const Storage> panels;
 };
 
@@ -43,33 +31,11 @@ struct PackedCache final : Storage::Cache {
   SmallVector<Entry, 2> entries;
 };
 
-template <class T>
-std::shared_ptr<const Storage> pack(const Gemm<T>& problem) {
-  const GemmKernels<T>& kernels = gemm_kernels<T>();
-  const int64_t width = kernels.panel_width;
-  const size_t bytes = round_up(problem.n, width) * problem.k * sizeof(T);
-  if (total_bytes + bytes > kMaxTotalBytes) return nullptr;
-  std::shared_ptr<const Storage> panels(new Storage(bytes), [](const Storage* storage) {
-    total_bytes -= storage->bytes();
-    delete storage;
-  });
-  total_bytes += bytes;
-  parallel_for(ceil_div(problem.n, width), grain_for(width * problem.k), [&](int64_t begin, int64_t end) {
-    const int64_t col = begin * width;
-    kernels.pack(reinterpret_cast<T*>(panels->data()) + col * problem.k, problem.b.at(0, col), problem.k,
-                 std::min(end * width, problem.n) - col);
-  });
-  return panels;
-}
-
 }  // namespace
 
-template <class T>
-std::shared_ptr<const Storage> packed_weights(Storage& storage, const Gemm<T>& problem) {
-  if (problem.m > kMaxRows || problem.k * problem.n < kMinElements || storage.is_shared_out()) return nullptr;
-  const Key key{
-      problem.b.data, problem.b.row_stride, problem.b.col_stride, problem.k, problem.n, gemm_kernels<T>().panel_width,
-      sizeof(T)};
+std::shared_ptr<const Storage> keep_packed(Storage& storage, const PackedKey& key, size_t bytes,
+                                           FunctionRef<void(std::byte*)> fill) {
+  if (storage.is_shared_out()) return nullptr;
   const std::scoped_lock lock(cache_mutex);
   auto* cache = dynamic_cast<PackedCache*>(storage.cache().get());
   if (cache == nullptr || cache->epoch != storage.epoch()) {
@@ -82,8 +48,37 @@ std::shared_ptr<const Storage> packed_weights(Storage& storage, const Gemm<T>& p
     cache->entries.push_back({key, nullptr});
     return nullptr;
   }
-  if (!entry->panels) entry->panels = pack(problem);
+  if (!entry->panels && total_bytes + bytes <= kMaxTotalBytes) {
+    entry->panels.reset(new Storage(bytes), [](const Storage* panels) {
+      total_bytes -= panels->bytes();
+      delete panels;
+    });
+    total_bytes += bytes;
+    fill(entry->panels->data());
+  }
   return entry->panels;
+}
+
+template <class T>
+std::shared_ptr<const Storage> packed_weights(Storage& storage, const Gemm<T>& problem) {
+  if (problem.m > kMaxRows || problem.k * problem.n < kMinElements) return nullptr;
+  const GemmKernels<T>& kernels = gemm_kernels<T>();
+  const int64_t width = kernels.panel_width;
+  const Matrix<const T> b = problem.b;
+  const PackedKey key = {b.data - reinterpret_cast<const T*>(storage.data()),
+                         width,
+                         sizeof(T),
+                         problem.k,
+                         problem.n,
+                         b.row_stride,
+                         b.col_stride};
+  return keep_packed(storage, key, round_up(problem.n, width) * problem.k * sizeof(T), [&](std::byte* panels) {
+    parallel_for(ceil_div(problem.n, width), grain_for(width * problem.k), [&](int64_t begin, int64_t end) {
+      const int64_t col = begin * width;
+      kernels.pack(reinterpret_cast<T*>(panels) + col * problem.k, b.at(0, col), problem.k,
+                   std::min(end * width, problem.n) - col);
+    });
+  });
 }
 
 template std::shared_ptr<const Storage> packed_weights(Storage&, const Gemm<float>&);

@@ -55,6 +55,27 @@ Tensor matmul_grad_x(const Tensor& grad, const Shape& x_shape, const Tensor& y, 
 Tensor matmul_grad_y(const Tensor& grad, const Tensor& x, const Shape& y_shape, bool transpose_x, bool transpose_y);
 Tensor cofactor_grad(const Tensor& grad, const Tensor& x, const Tensor& out);
 
+/// The lengths after the batch and the channels.
+Ints space_of(const Shape& image);
+Tensor sum_by_channel(const Tensor& image);
+Tensor crop_space(Tensor image, const Shape& shape);
+/// Zeros of `shape`, with `values` added at the `positions` that `max_pool_indices` gave.
+Tensor unpool(const Tensor& values, const Tensor& positions, const Shape& shape);
+
+Tensor attention_weights(const Tensor& q, const Tensor& k, const Tensor& mask, double factor, bool causal);
+Tensor attention_scores_grad(const Tensor& grad, const Tensor& weights, const Tensor& v);
+
+// What the fused gradient ops of the same names compute.
+Tensors unfused_attention_grad(const Tensor& grad, const Tensor& q, const Tensor& k, const Tensor& v,
+                               const Tensor& mask, double factor, bool causal);
+Tensors unfused_batch_norm_grad(const Tensor& grad, const Tensor& x, const Tensor& mean, const Tensor& variance,
+                                const Tensor& weight, double epsilon, bool own_moments);
+Tensors unfused_group_norm_grad(const Tensor& grad, const Tensor& x, const Tensor& weight, int64_t groups,
+                                double epsilon);
+Tensors unfused_layer_norm_grad(const Tensor& grad, const Tensor& x, const Tensor& weight, double epsilon, bool centre);
+Tensor unfused_gelu_grad(const Tensor& grad, const Tensor& x);
+Tensor unfused_gelu_tanh_grad(const Tensor& grad, const Tensor& x);
+Tensor unfused_mish_grad(const Tensor& grad, const Tensor& x);
 Tensor unfused_cross_entropy_grad(const Tensor& grad, const Tensor& logits, const Tensor& label, int64_t ignore_index);
 
 }  // namespace sampan

@@ -5,6 +5,8 @@
 #include <tuple>
 #include <utility>
 
+#include "core/constants.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/simd/elementwise.cpp"
 #include <hwy/foreach_target.h>

@@ -7,6 +7,8 @@
 #define SAMPAN_CPU_SIMD_FOLD_INL_H
 #endif
 
+#include <algorithm>
+
 #include "cpu/fold.h"
 #include "cpu/simd/math-inl.h"
 
@@ -54,6 +56,19 @@ HWY_INLINE T fold_row(const T* row, int64_t length) {
   Vec<T> total = combine<F>(combine<F>(totals[0], totals[1]), combine<F>(totals[2], totals[3]));
   sweep<T>(at, length, [&](auto v) HWY_ATTR { total = combine<F>(total, term<F>(v.load(row, kIdentity))); });
   return fold_lanes<F>(total);
+}
+
+/// Adds up `term(vector)` over a row, in blocks whose totals are added in double.
+template <class T, class Term>
+HWY_INLINE T total_of(int64_t n, const Term& term) {
+  constexpr int64_t kBlock = 1024;
+  double total = 0;
+  for (int64_t begin = 0; begin < n; begin += kBlock) {
+    Vec<T> block(0);
+    sweep<T>(begin, std::min(begin + kBlock, n), [&](auto v) HWY_ATTR { block = block + term(v); });
+    total += fold_lanes<Fold::Sum>(block);
+  }
+  return static_cast<T>(total);
 }
 
 }  // namespace sampan::cpu::HWY_NAMESPACE

@@ -81,6 +81,28 @@ HWY_INLINE Floats log1p(Floats x) {
 
 HWY_INLINE Floats tanh(Floats x) { return keep_nan<float>(x, hn::Tanh(kFloats, x.raw)); }
 
+/// The coefficients go from the highest power down.
+template <class... Rest>
+HWY_INLINE Floats polynomial(Floats x, double first, Rest... rest) {
+  Floats total(first);
+  ((total = multiply_add(total, x, Floats(rest))), ...);
+  return total;
+}
+
+// The polynomials of these two are minimax fits, with relative errors below 5e-8.
+HWY_INLINE Floats erfc(Floats x) {
+  const Floats t = Floats(2) / (Floats(2) + abs(x));
+  const Floats tail = exp(-(x * x)) * t *
+                      polynomial(t, -0.0591374996, 0.284903043, -0.487866064, 0.27881432, -0.0271302819, 0.202896282,
+                                 0.243051801, 0.282382332, 0.282086023);
+  return select(x < Floats(0), Floats(2) - tail, tail);
+}
+HWY_INLINE Floats erf(Floats x) {
+  const Floats near_zero = x * polynomial(x * x, 7.85495467e-05, -0.000801051835, 0.00518836377, -0.0268538304,
+                                          0.112835856, -0.376126259, 1.12837917);
+  return select(abs(x) < Floats(1), near_zero, with_sign_of(x, Floats(1) - erfc(abs(x))));
+}
+
 /// Highway reduces the argument of a sine accurately only while it is small.
 template <float (*Exact)(float)>
 HWY_INLINE Floats periodic(Floats x, Floats result) {

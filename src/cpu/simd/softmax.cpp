@@ -16,19 +16,6 @@ HWY_BEFORE_NAMESPACE();
 namespace sampan::cpu::HWY_NAMESPACE {
 namespace {
 
-/// Adds up `term(vector)` over a row, in blocks whose totals are added in double.
-template <class T, class Term>
-HWY_INLINE T total_of(int64_t n, const Term& term) {
-  constexpr int64_t kBlock = 1024;
-  double total = 0;
-  for (int64_t begin = 0; begin < n; begin += kBlock) {
-    Vec<T> block(0);
-    sweep<T>(begin, std::min(begin + kBlock, n), [&](auto v) HWY_ATTR { block = block + term(v); });
-    total += fold_lanes<Fold::Sum>(block);
-  }
-  return static_cast<T>(total);
-}
-
 template <class T>
 HWY_INLINE T log_of_total(const T* x, int64_t n, T top) {
   return std::log(total_of<T>(n, [&](auto v) HWY_ATTR { return exp(v.load(x, -kInfinity) - Vec<T>(top)); }));

@@ -64,6 +64,11 @@ HWY_INLINE Vec<T> select(typename Vec<T>::Mask condition, Vec<T> x, Vec<T> y) {
   return hn::IfThenElse(condition, x.raw, y.raw);
 }
 
+template <class T>
+HWY_INLINE Vec<T> multiply_add(Vec<T> x, Vec<T> y, Vec<T> addend) {
+  return hn::MulAdd(x.raw, y.raw, addend.raw);
+}
+
 /// A whole vector's worth of some arrays, from position `at`.
 template <class T>
 struct WholeVector {

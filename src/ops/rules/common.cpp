@@ -1,14 +1,11 @@
 #include "ops/rules.h"
 
 namespace sampan::rules {
-namespace {
 
-void require_alike(const Tensor& x, const Tensor& y) {
-  require_same_dtype(x, y);
-  require(compatible(x.shape(), y.shape()), "shapes {} and {} must be equal", x.shape(), y.shape());
+void require_spec(const Tensor& x, const Spec& spec) {
+  require(x.dtype() == spec.dtype, "dtypes {} and {} must be the same", x.dtype(), spec.dtype);
+  require(compatible(x.shape(), spec.shape), "shapes {} and {} must be equal", x.shape(), spec.shape);
 }
-
-}  // namespace
 
 void require_same_dtype(const Tensor& x, const Tensor& y) {
   require(x.dtype() == y.dtype(), "dtypes {} and {} must be the same", x.dtype(), y.dtype());
@@ -41,13 +38,13 @@ Spec along_axis(const Tensor& x, int64_t& axis) {
 }
 
 Spec along_axis(const Tensor& x, const Tensor& same, int64_t& axis) {
-  require_alike(x, same);
+  require_spec(x, same.spec());
   return along_axis(x, axis);
 }
 
 void update(const Tensor& param, std::initializer_list<Tensor> state, std::initializer_list<Tensor> numbers) {
   for (const Tensor& tensor : state) {
-    if (tensor) require_alike(param, tensor);
+    if (tensor) require_spec(param, tensor.spec());
   }
   for (const Tensor& number : numbers) {
     require(number.numel() == 1, "a state of shape {} must have one element", number.shape());

@@ -24,6 +24,7 @@ Spec position_of_extremum(const Tensor& x, int64_t& axis, bool keepdim);
 void update(const Tensor& param, std::initializer_list<Tensor> state, std::initializer_list<Tensor> numbers = {});
 
 void require_same_dtype(const Tensor& x, const Tensor& y);
+void require_spec(const Tensor& x, const Spec& spec);
 void require_index_dtype(const Tensor& index);
 
 }  // namespace sampan::rules

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <algorithm>
+
+#include "cpu/volume.h"
+
+namespace sampan::cpu {
+
+struct Interval {
+  int64_t begin;
+  int64_t end;
+
+  int64_t size() const { return end - begin; }
+  bool operator==(const Interval&) const = default;
+};
+
+/// How a kernel slides along one axis: tap `t` of window `w` reads position `origin + w * stride + t * dilation`.
+struct Slide {
+  int64_t length;
+  int64_t windows;
+  int64_t taps;
+  int64_t stride;
+  int64_t dilation;
+  int64_t origin;
+
+  int64_t position(int64_t window, int64_t tap = 0) const { return origin + window * stride + tap * dilation; }
+  /// The taps that do not fall on padding.
+  Interval inside(int64_t window) const {
+    const int64_t first = position(window);
+    if (first >= 0 && position(window, taps - 1) < length) return {0, taps};
+    const int64_t begin = std::clamp<int64_t>(ceil_div(-first, dilation), 0, taps);
+    return {begin, std::clamp(ceil_div(length - first, dilation), begin, taps)};
+  }
+};
+
+/// One convolution. `x` and `y` are volumes, and `x` is row-major.
+struct Convolution {
+  Tensor x;
+  Tensor y;
+  std::array<Slide, 3> slides;
+  int64_t groups;
+
+  int64_t taps() const { return slides[0].taps * slides[1].taps * slides[2].taps; }
+  int64_t pixels() const { return y.numel() / y.dim(4); }
+  /// Channels in each group.
+  int64_t inputs() const { return x.dim(4) / groups; }
+  int64_t outputs() const { return y.dim(4) / groups; }
+  bool is_depthwise() const { return inputs() == 1 && outputs() == 1; }
+};
+
+// Filters are views of shape [groups, outputs, inputs, depth, height, width]. None of the tensors is empty.
+
+/// As a matrix product, whose left operand is gathered from `x` a strip at a time. `y` must be row-major.
+void convolve_by_gemm(const Convolution& c, const Tensor& filters, const Tensor& bias);
+void convolve_depthwise(const Convolution& c, const Tensor& filters, const Tensor& bias);
+
+/// Take `y`, row-major, as a gradient, and return that of the filters as [groups, taps, inputs, outputs].
+Tensor filter_grad_by_gemm(const Convolution& c);
+Tensor filter_grad_depthwise(const Convolution& c);
+
+}  // namespace sampan::cpu

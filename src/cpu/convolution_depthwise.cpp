@@ -1,0 +1,90 @@
+// Convolution with one filter for each channel, as vectors across the channels.
+
+#include <vector>
+
+#include "core/parallel.h"
+#include "cpu/convolution.h"
+#include "cpu/copy.h"
+#include "cpu/kernels.h"
+#include "cpu/window_kernels.h"
+
+namespace sampan::cpu {
+namespace {
+
+/// The gradient of the filters is added up in this many parts at most, whatever the number of threads.
+constexpr int64_t kGradientParts = 32;
+
+int64_t rows_of(const Convolution& c) { return c.pixels() / c.slides[2].windows; }
+int64_t work_in_row(const Convolution& c) { return c.slides[2].windows * c.groups * c.taps() / 4; }
+
+/// Calls `body(run)` on the runs that make up some rows of `y`.
+template <class T, class Body>
+void for_each_run(const Convolution& c, Interval rows, const Body& body) {
+  const auto& [depth, height, width] = c.slides;
+  const int64_t channels = c.groups;
+  const Ints& y_strides = c.y.strides();
+  std::vector<Tap> taps;
+  for (int64_t row = rows.begin; row < rows.end; ++row) {
+    const int64_t h = row % height.windows;
+    const int64_t d = row / height.windows % depth.windows;
+    const int64_t sample = row / height.windows / depth.windows;
+    const Interval deep = depth.inside(d);
+    const Interval high = height.inside(h);
+    T* const y = c.y.data<T>() + sample * y_strides[0] + d * y_strides[1] + h * y_strides[2];
+    for (int64_t w = 0, end = 0; w < width.windows; w = end) {
+      const Interval wide = width.inside(w);
+      // All taps stay inside up to the last window that fits.
+      const int64_t whole = (width.length - 1 - width.position(0, width.taps - 1)) / width.stride + 1;
+      end = wide.size() == width.taps ? std::min(whole, width.windows) : w + 1;
+      taps.clear();
+      for (int64_t i = deep.begin; i < deep.end; ++i) {
+        for (int64_t j = high.begin; j < high.end; ++j) {
+          const int64_t line = (sample * depth.length + depth.position(d, i)) * height.length + height.position(h, j);
+          for (int64_t k = wide.begin; k < wide.end; ++k) {
+            taps.push_back({(line * width.length + width.position(w, k)) * channels,
+                            ((i * height.taps + j) * width.taps + k) * channels});
+          }
+        }
+      }
+      body(Run<T>{end - w, channels, taps, c.x.data<T>(), width.stride * channels, y + w * y_strides[3], y_strides[3]});
+    }
+  }
+}
+
+}  // namespace
+
+void convolve_depthwise(const Convolution& c, const Tensor& filters, const Tensor& bias) {
+  Layout by_tap = filters.layout();
+  for (Ints* values : {&by_tap.shape, &by_tap.strides}) std::ranges::rotate(*values, values->begin() + 1);
+  const Tensor weights = dense(filters.view(by_tap));
+  visit_dtype<kFloat - kHalf>(c.x.dtype(), [&]<class T>() {
+    const auto kernel = window_kernels<T>().depthwise;
+    parallel_for(rows_of(c), grain_for(work_in_row(c)), [&](int64_t begin, int64_t end) {
+      for_each_run<T>(c, {begin, end},
+                      [&](const Run<T>& run) { kernel(run, weights.data<T>(), bias ? bias.data<T>() : nullptr); });
+    });
+  });
+}
+
+Tensor filter_grad_depthwise(const Convolution& c) {
+  const int64_t rows = rows_of(c);
+  const int64_t size = c.taps() * c.groups;
+  const int64_t parts = std::min(ceil_div(rows, 16), kGradientParts);
+  const Tensor partial = Tensor::empty({parts, size}, c.x.dtype());
+  visit_dtype<kFloat - kHalf>(c.x.dtype(), [&]<class T>() {
+    const auto kernel = window_kernels<T>().depthwise_grad;
+    parallel_for(parts, grain_for(rows / parts * work_in_row(c)), [&](int64_t begin, int64_t end) {
+      for (int64_t part = begin; part < end; ++part) {
+        T* const totals = partial.data<T>() + part * size;
+        std::fill_n(totals, size, T(0));
+        for_each_run<T>(c, {rows * part / parts, rows * (part + 1) / parts},
+                        [&](const Run<T>& run) { kernel(run, totals); });
+      }
+    });
+  });
+  Tensor grad = Tensor::empty({size}, c.x.dtype());
+  sum(partial, {0}, false, grad);
+  return grad.view({{c.groups, c.taps(), 1, 1}, {1, c.groups, 0, 0}});
+}
+
+}  // namespace sampan::cpu

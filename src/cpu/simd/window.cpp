@@ -1,0 +1,130 @@
+#include <cmath>
+#include <limits>
+#include <numbers>
+
+#include "cpu/window_kernels.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/simd/window.cpp"
+#include <hwy/foreach_target.h>
+
+#include "cpu/simd/math-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace sampan::cpu::HWY_NAMESPACE {
+namespace {
+
+/// Calls `body(x, y, count)` on blocks of a run's pixels, with the count as a constant, so that they fit in registers.
+template <int64_t Count, class T, class Body>
+HWY_INLINE void in_blocks(const Run<T>& run, int64_t pixel, const Body& body) {
+  for (; pixel + Count <= run.pixels; pixel += Count) {
+    body(run.x + pixel * run.x_step, run.y + pixel * run.y_step, std::integral_constant<int64_t, Count>());
+  }
+  if constexpr (Count > 1) in_blocks<Count / 2>(run, pixel, body);
+}
+
+template <class T>
+HWY_FLATTEN void depthwise(const Run<T>& given, const T* weights, const T* bias) {
+  const Run<T> run = given;
+  in_blocks<8>(run, 0, [&](const T* x, T* y, auto count) HWY_ATTR {
+    sweep<T>(0, run.channels, [&](auto v) HWY_ATTR {
+      Vec<T> totals[count()];
+      for (Vec<T>& total : totals) total = bias != nullptr ? v.load(bias) : Vec<T>(0);
+      for (const Tap& tap : run.taps) {
+        const Vec<T> weight = v.load(weights + tap.weight);
+        for (int64_t i = 0; i < count; ++i)
+          totals[i] = multiply_add(v.load(x + tap.input + i * run.x_step), weight, totals[i]);
+      }
+      for (int64_t i = 0; i < count; ++i) v.store(y + i * run.y_step, totals[i]);
+    });
+  });
+}
+
+template <class T>
+HWY_FLATTEN void depthwise_grad(const Run<T>& given, T* weights) {
+  const Run<T> run = given;
+  in_blocks<8>(run, 0, [&](const T* x, const T* y, auto count) HWY_ATTR {
+    sweep<T>(0, run.channels, [&](auto v) HWY_ATTR {
+      Vec<T> grads[count()];
+      for (int64_t i = 0; i < count; ++i) grads[i] = v.load(y + i * run.y_step);
+      for (const Tap& tap : run.taps) {
+        Vec<T> total = v.load(weights + tap.weight);
+        for (int64_t i = 0; i < count; ++i)
+          total = multiply_add(v.load(x + tap.input + i * run.x_step), grads[i], total);
+        v.store(weights + tap.weight, total);
+      }
+    });
+  });
+}
+
+template <class T>
+HWY_FLATTEN void largest(Window window, const T* x, T* y) {
+  const Vec<T> start(window.pixels.empty() ? std::numeric_limits<T>::lowest() : -kInfinity);
+  sweep<T>(0, window.channels, [&](auto v) HWY_ATTR {
+    Vec<T> top = start;
+    for (const int64_t pixel : window.pixels) top = maximum(v.load(x + pixel), top);
+    v.store(y, top);
+  });
+}
+
+template <class T>
+HWY_FLATTEN void largest_grad(Window window, const T* x, const T* y, const T* y_grad, T* x_grad) {
+  sweep<T>(0, window.channels, [&](auto v) HWY_ATTR {
+    const Vec<T> top = v.load(y);
+    Vec<T> unclaimed = v.load(y_grad);
+    for (const int64_t pixel : window.pixels) {
+      const Vec<T> value = v.load(x + pixel);
+      const auto passed = hn::AndNot(value == top, value == value);
+      v.store(x_grad + pixel, v.load(x_grad + pixel) + select(passed, Vec<T>(0), unclaimed));
+      unclaimed = select(passed, unclaimed, Vec<T>(0));
+    }
+  });
+}
+
+template <class T>
+HWY_FLATTEN void total(Window window, T factor, const T* x, T* y) {
+  sweep<T>(0, window.channels, [&](auto v) HWY_ATTR {
+    Vec<T> sum(0);
+    for (const int64_t pixel : window.pixels) sum = sum + v.load(x + pixel);
+    v.store(y, sum * Vec<T>(factor));
+  });
+}
+
+template <class T>
+HWY_FLATTEN void total_grad(Window window, T factor, const T* y_grad, T* x_grad) {
+  for (const int64_t pixel : window.pixels) {
+    sweep<T>(0, window.channels, [&](auto v) HWY_ATTR {
+      v.store(x_grad + pixel, multiply_add(v.load(y_grad), Vec<T>(factor), v.load(x_grad + pixel)));
+    });
+  }
+}
+
+template <class T>
+constexpr WindowKernels<T> kKernels = {depthwise<T>,    depthwise_grad<T>, largest<T>,
+                                       largest_grad<T>, total<T>,          total_grad<T>};
+
+const WindowKernels<float>* float_windows() { return &kKernels<float>; }
+const WindowKernels<double>* double_windows() { return &kKernels<double>; }
+
+}  // namespace
+}  // namespace sampan::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace sampan::cpu {
+
+HWY_EXPORT(float_windows);
+HWY_EXPORT(double_windows);
+
+template <>
+const WindowKernels<float>& window_kernels() {
+  return *HWY_DYNAMIC_DISPATCH(float_windows)();
+}
+
+template <>
+const WindowKernels<double>& window_kernels() {
+  return *HWY_DYNAMIC_DISPATCH(double_windows)();
+}
+
+}  // namespace sampan::cpu
+#endif
