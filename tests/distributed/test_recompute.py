@@ -61,6 +61,14 @@ def test_a_function_that_changes_its_course_is_refused():
         y.backward()
 
 
+def test_an_argument_must_not_change():
+    x = sampan.ones([1], requires_grad=True) * 2
+    y = recompute(sampan.sin, x)
+    x.scale_(2)
+    with pytest.raises(RuntimeError, match="changed in place"):
+        y.backward()
+
+
 def test_saved_tensor_hooks_agree(oracle):
     def program(paddle):
         x = paddle.to_tensor([1.0, 2.0], stop_gradient=False)

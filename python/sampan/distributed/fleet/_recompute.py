@@ -43,6 +43,8 @@ def recompute(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
 
     def unpack(position: int) -> Tensor:
         if position not in ready:
+            if any(x.inplace_version != version for x, version in versions):
+                raise RuntimeError("recompute: an argument was changed in place before backward")
             saved: list[Tensor] = []
             rewound = _rewound(*random_state) if preserve else contextlib.nullcontext()
             with rewound, enable_grad(), saved_tensors_hooks(lambda x: _keep(saved, x), _same):
@@ -55,6 +57,7 @@ def recompute(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     with saved_tensors_hooks(lambda _: next(positions), unpack):
         result = function(*args, **kwargs)
     count = next(positions)
+    versions = [(x, x.inplace_version) for x in (*args, *kwargs.values()) if isinstance(x, Tensor)]
     return result
 
 
