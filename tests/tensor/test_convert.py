@@ -60,7 +60,6 @@ BAD = [
     ("T([x, x[0]])", ValueError, "ragged"),
     ("T(2**63)", ValueError, "does not fit"),
     ("T(1, place='gpu')", ValueError, "no device"),
-    ("paddle.Tensor([1], name='w')", TypeError, "name"),
     ("paddle.from_dlpack(3)", ValueError, "not unused DLPack data"),
     ("paddle.from_dlpack(T([1.0], stop_gradient=False))", BufferError, "detach"),
     ("paddle.to_dlpack(np.ones(2))", TypeError, "takes a Tensor"),

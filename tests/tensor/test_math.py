@@ -22,7 +22,7 @@ DIFFERENTIABLE = [
     Call("pow_", abs(X), 1.5),
     Call("scale", X, 2.0, 3.0),
     Call("Tensor.scale_", X, 2.0, 3.0, False),
-    Call("scale", X, 2.0, act="tanh"),
+    *(Call("scale", X, 2.0, act=act) for act in ("tanh", "log_softmax")),
     Call("clip", floats(-1, 0, 0.5, 1, 2), 0, 1),
     Call("clamp", input=X, max=0.3),
     Call("Tensor.clip_", X, min=0.3),

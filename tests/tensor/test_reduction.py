@@ -8,6 +8,7 @@ REDUCTIONS = ["sum", "mean", "prod", "max", "min", "amax", "amin", "logsumexp", 
 TESTS = ["all", "any", "count_nonzero"]
 AXES = [{}, {"axis": 1}, {"axis": [0, -1], "keepdim": True}, {"axis": []}]
 HOLED = np.where(X > 1, np.float32(NAN), X)
+SAMPLINGS = [{}, {"dx": 0.5, "axis": 0}, {"x": floats(1, 2, 5), "axis": 1}, {"x": X * X}]
 HALVES = np.array([1000, -1000] * 50, "float16")
 
 DIFFERENTIABLE = [
@@ -27,6 +28,10 @@ DIFFERENTIABLE = [
     Call("trace", X, -1, 2, 1),
     Call("cumsum_", X, 1),
     Call("cumprod_", X, 1),
+    *(Call("logcumsumexp", X * 3, axis) for axis in (None, 1)),
+    *(Call(name, X, **options) for name in ("trapezoid", "cumulative_trapezoid") for options in SAMPLINGS),
+    *(Call("renorm", X, p, axis, 3.0) for p, axis in [(2, 1), (1.5, -1), (1, 0)]),
+    Call("renorm", floats([0, 0], [3, 4]), 2, 0, 2.0),
 ]
 
 OTHERS = [
@@ -45,6 +50,12 @@ OTHERS = [
     Call("nanmean", floats(NAN)),
     Call("var", X, correction=30),
     Call("trace", X, 7),
+    *(Call(name, X.round(), axis, "int32") for name in ("cummax", "cummin") for axis in (None, 0, -1)),
+    *(Call(name, x, 0) for name in ("cummax", "cummin") for x in (NUMBER, INTS)),
+    Call("logcumsumexp", INTS, 1, "float64"),
+    *(Call("reduce_as", X, target) for target in (X[0], X[:, :1, :], X[0, :, :1], X, NUMBER)),
+    Call("reduce_as", INTS, INTS[0]),
+    Call("renorm_", X, 2, 0, 1.0),
 ]
 
 
@@ -68,6 +79,8 @@ def test_result_matches_paddle(oracle, call):
         (Call("var", floats(1e4, 1e4 + 1, 1e4 + 2)), np.float32(1)),
         (Call("cumsum", INTS > 0, 1), (INTS > 0).cumsum(1)),
         (Call("count_nonzero", SPECIAL), 5),
+        (Call("logcumsumexp", floats(-INF, -INF, 1, INF, INF, NAN)), floats(-INF, -INF, 1, INF, INF, NAN)),
+        (Call("renorm", floats([1, -4], [1, 1]), INF, 0, 2), floats([0.5, -2], [1, 1])),
     ],
     ids=repr,
 )
@@ -81,6 +94,19 @@ def test_prod_has_a_gradient_at_a_zero():
     assert x.grad.tolist() == [0, 6, 0]
 
 
+def test_running_extrema_have_gradients_and_keep_nan():
+    x = sampan.to_tensor([2, 1, 3, NAN, 4], stop_gradient=False)
+    values, positions = x.cummax()
+    values.sum().backward()
+    assert (positions.tolist(), x.grad.tolist()) == ([0, 0, 2, 3, 3], [2, 0, 1, 2, 0])
+
+
+def test_minus_infinity_has_no_share_in_logcumsumexp():
+    x = sampan.to_tensor([-INF, 0, -INF, 0], stop_gradient=False)
+    x.logcumsumexp()[1:].sum().backward()
+    np.testing.assert_allclose(x.grad, [0, 2.5, 0, 0.5], rtol=1e-6)
+
+
 @pytest.mark.parametrize(
     ("call", "error", "message"),
     [
@@ -92,6 +118,11 @@ def test_prod_has_a_gradient_at_a_zero():
         (Call("mean", X, axis=1, dim=1), ValueError, "not both"),
         (Call("var", X, unbiased=True, correction=0), ValueError, "var.*not both"),
         (Call("trace", SPECIAL), IndexError, r"trace.*\[6\]"),
+        (Call("cummax", X, 0, "float32"), ValueError, "cummax: dtype"),
+        (Call("trapezoid", X, X, 1.0), ValueError, "trapezoid.*not both"),
+        (Call("trapezoid", INTS), TypeError, "trapezoid.*int32"),
+        (Call("reduce_as", X[0], X), ValueError, "does not reduce"),
+        (Call("renorm", X, 0, 0, 1), ValueError, "renorm: p"),
         (Call("trace", X, 0, 1, 1), ValueError, "trace"),
     ],
     ids=repr,

@@ -4,9 +4,10 @@ import sys as _sys
 import types as _types
 import typing as _typing
 
-from sampan.tensor import _methods, creation
+from sampan.tensor import _internals, _methods, creation
 from sampan.tensor._convert import from_dlpack, to_dlpack, to_tensor, tolist
 from sampan.tensor._generated import *
+from sampan.tensor.arrangement import *
 from sampan.tensor.attribute import *
 from sampan.tensor.creation import *
 from sampan.tensor.decomposition import *
@@ -16,10 +17,12 @@ from sampan.tensor.linalg import *
 from sampan.tensor.logic import *
 from sampan.tensor.manipulation import *
 from sampan.tensor.math import *
+from sampan.tensor.parts import *
 from sampan.tensor.printing import *
 from sampan.tensor.random import *
 from sampan.tensor.reduction import *
 from sampan.tensor.search import *
+from sampan.tensor.sets import *
 from sampan.tensor.special import *
 from sampan.tensor.stat import *
 

@@ -11,11 +11,13 @@ from typing import TYPE_CHECKING, Any, cast
 from sampan._C import Tensor
 from sampan._errors import describe, invalid
 from sampan._numpy import np
+from sampan._types import dtype as DType
+from sampan._types import parse_dtype
 from sampan.device import _resolve
 from sampan.tensor._define import F, aliases, into
 
 if TYPE_CHECKING:
-    from sampan._typing import PlaceLike
+    from sampan._typing import DTypeLike, PlaceLike
 
 _INTEGERS = (int, Tensor, numbers.Integral)
 
@@ -68,6 +70,13 @@ def axis_of(axis: Any, shape: list[int], error: type[Exception] = ValueError) ->
     if not -len(shape) <= index < len(shape):
         raise invalid(f"shape {list(shape)} has no axis {index}", error)
     return index % len(shape)
+
+
+def index_dtype(dtype: DTypeLike | None) -> DType:
+    """Return the dtype in which positions are wanted."""
+    if dtype is None or (dtype := parse_dtype(dtype)) not in (DType.INT64, DType.INT32):
+        raise invalid(f"dtype must be int32 or int64, not {dtype}")
+    return dtype
 
 
 def created(

@@ -15,6 +15,8 @@ from sampan.framework.dtype import _or_default
 from sampan.tensor._define import method
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from numpy.typing import NDArray
 
     from sampan._typing import DTypeLike, PlaceLike
@@ -44,6 +46,20 @@ def _usual_dtype(dtype: DType) -> DType:
     return default if dtype in FLOATS and dtype is not DType.BFLOAT16 else dtype
 
 
+def _dtypes_within(data: Sequence[Any]) -> set[DType]:
+    """Return the dtypes of the tensors in nested lists."""
+    if {int, float, bool}.issuperset(map(type, data)):
+        return set()
+    found = {item.dtype for item in data if isinstance(item, Tensor)}
+    return found.union(*(_dtypes_within(item) for item in data if isinstance(item, (list, tuple))))
+
+
+def _without_bfloat16(data: Any) -> Any:
+    if isinstance(data, (list, tuple)):
+        return [_without_bfloat16(item) for item in data]
+    return data.astype(DType.FLOAT32) if isinstance(data, Tensor) and data.dtype is DType.BFLOAT16 else data
+
+
 def _from_python(data: Any, dtype: DType | None) -> Tensor:
     try:
         array = np.asarray(data)
@@ -53,16 +69,23 @@ def _from_python(data: Any, dtype: DType | None) -> Tensor:
         ) from error
     if array.dtype.kind in "OSU" and not isinstance(data, (list, tuple, int)):
         raise TypeError(f"(InvalidType) to_tensor: takes numbers, lists, arrays or tensors, not {describe(data)}")
-    if array.dtype == np.uint16 and isinstance(data, (list, tuple)):
-        # NumPy would take the elements of bfloat16 tensors for integers.
+    is_list = isinstance(data, (list, tuple))
+    inner = _dtypes_within(data) if is_list else set()
+    # NumPy would take the elements of bfloat16 tensors for integers.
+    if is_list and array.dtype == np.uint16 and inner <= {DType.BFLOAT16}:
         return ops.stack([to_tensor(item, dtype) for item in data], 0)
-    result = _from_array(array)
+    result = _from_array(np.asarray(_without_bfloat16(data)) if DType.BFLOAT16 in inner else array)
     if dtype is not None or result.dtype is (wanted := _usual_dtype(result.dtype)):
         return result
     # A list of tensors keeps their dtype.
-    if isinstance(data, (list, tuple)) and any(issubclass(kind, Tensor) for kind in set(map(type, data))):
+    if inner and any(isinstance(item, Tensor) for item in data):
         return result
     return ops.cast(result, wanted)
+
+
+def _unwrapped(data: Any) -> Any:
+    """Return the tensor behind the result of `get_tensor`, and anything else as it is."""
+    return data._tensor if type(data).__name__ == "DenseTensor" else data
 
 
 def to_tensor(
@@ -71,7 +94,7 @@ def to_tensor(
     """Copy a number, a nested list, an array or a tensor into a new tensor. Python's floats get the default dtype."""
     _resolve(place)
     wanted = None if dtype is None else parse_dtype(dtype)
-    if isinstance(data, Tensor):
+    if isinstance(data := _unwrapped(data), Tensor):
         result = ops.assign(data.detach())
     elif isinstance(data, (np.ndarray, np.generic)):
         array = np.asarray(data)
@@ -88,9 +111,21 @@ def to_tensor(
 
 def construct(*args: Any, **options: Any) -> Tensor:
     """Do the work of `Tensor(...)`: a tensor's memory is shared, data is copied, and integers are a shape."""
+    if "dims" in options or (args and isinstance(args[0], DType)):
+        return _without_elements(*args, **options)
     if "value" not in options and all(isinstance(item, int) for item in args):
         args = (ops.full(args or [0], 0, DType.FLOAT32),)
     return _construct(*args, **options)
+
+
+def _without_elements(
+    dtype: DTypeLike, dims: Sequence[int], name: str | None = None, type: Any = None, persistable: bool = False
+) -> Tensor:
+    if type is not None and type.name not in ("DENSE_TENSOR", "LOD_TENSOR"):
+        raise NotImplementedError(f"(Unimplemented) Tensor: every tensor is dense, and none is {type}")
+    result = _construct(ops.full((), 0, dtype), name=name, persistable=persistable)
+    result._vacate(dims)
+    return result
 
 
 def _construct(
@@ -102,17 +137,21 @@ def _construct(
     stop_gradient: bool = True,
     *,
     device: PlaceLike | None = None,
+    dtype: DTypeLike | None = None,
 ) -> Tensor:
     _resolve(device if place is None else place)
-    if name or persistable:
-        raise TypeError("Tensor() does not take a name or persistable; set them on the result")
-    if isinstance(value, Tensor):
+    if isinstance(value := _unwrapped(value), Tensor):
         result = value.detach()
     elif isinstance(value, np.ndarray):
         result = from_dlpack(value) if zero_copy else to_tensor(value)
     else:
-        result = to_tensor(value, DType.FLOAT32)
+        result = to_tensor(value, DType.FLOAT32 if dtype is None else dtype)
+    result = result if dtype is None else result.astype(dtype)
     result.stop_gradient = stop_gradient
+    if name:
+        result.name = name
+    if persistable:
+        result.persistable = True
     return result
 
 

@@ -8,6 +8,7 @@ import operator
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
+import sampan
 from sampan import _C, autograd
 from sampan._C import Tensor, ops
 from sampan._errors import describe
@@ -15,7 +16,7 @@ from sampan._numpy import np
 from sampan._types import INEXACT, parse_dtype
 from sampan.device import Place, _resolve
 from sampan.tensor._convert import to_tensor
-from sampan.tensor._define import method
+from sampan.tensor._define import into, method
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -52,6 +53,8 @@ def _name(self: Tensor) -> Any:
 Tensor.size = property(_size)
 Tensor.name = property(_name, lambda self, name: setattr(self, "_name", name))
 Tensor.place = property(lambda self: _resolve(None))
+Tensor.device = property(lambda self: sampan.device.Device("cpu"))
+Tensor.is_cuda = False
 Tensor.persistable = False
 
 
@@ -74,6 +77,18 @@ def element_size(self: Tensor) -> int:
 def stride(self: Tensor, dim: int | None = None) -> Any:
     """Return the strides, or that of one axis, in elements."""
     return self.strides if dim is None else self.strides[dim]
+
+
+@method
+def get_strides(self: Tensor) -> list[int]:
+    """Return the strides, in elements."""
+    return self.strides
+
+
+@method
+def is_same_shape(self: Tensor, y: Tensor) -> bool:
+    """Return whether `y` has this tensor's shape."""
+    return self.shape == y.shape
 
 
 # Python's protocols
@@ -178,6 +193,18 @@ def cuda(self: Tensor, device_id: int | None = None, blocking: bool = True) -> T
     return to(self, f"gpu:{device_id or 0}")
 
 
+@method
+def pin_memory(self: Tensor, blocking: bool = True) -> Tensor:
+    """Return this tensor in memory that a GPU can read, which needs a GPU."""
+    raise RuntimeError("(PermissionDenied) pin_memory: pinning memory is not supported for Place(cpu)")
+
+
+@method
+def get_device(self: Tensor) -> int:
+    """Return the number of the GPU that holds this tensor, or -1 for the CPU."""
+    return -1
+
+
 def _names_device(value: object) -> bool:
     return isinstance(value, Place) or (isinstance(value, str) and value[1:3].lower() in ("pu", "ud"))
 
@@ -226,13 +253,13 @@ def set_value(self: Tensor, value: Tensor | NDArray[Any]) -> None:
             f"set_value: {self.name} is {self.dtype} {list(self.shape)}, "
             f"but the value is {source.dtype} {list(source.shape)}"
         )
-    ops.copy_(self, source)
+    copy_(self, source)
 
 
 @method
 def copy_(self: Tensor, other: Tensor, blocking: bool = True, *, non_blocking: bool = False) -> Tensor:
     """Store `other`, cast, unseen by the tape. If its shape differs, this tensor takes that shape and new memory."""
-    if isinstance(other, Tensor) and other.shape != self.shape:
+    if isinstance(other, Tensor) and (other.shape != self.shape or not self._has_memory()):
         self._set_data(ops.full(other.shape, 0, self.dtype))
     ops.copy_(self, other)
     return self
@@ -251,7 +278,47 @@ def zero_(x: Tensor) -> Tensor:
     return fill_(x, 0)
 
 
+@method
+def apply(self: Tensor, func: Callable[[Tensor], Tensor]) -> Tensor:
+    """Return `func` of a copy of this tensor, which must not need a gradient."""
+    if not self.stop_gradient:
+        raise RuntimeError("apply: the tensor requires a gradient; detach() it first")
+    return func(ops.assign(self))
+
+
+@method
+def apply_(self: Tensor, func: Callable[[Tensor], Tensor]) -> Tensor:
+    """Do `apply` in place, and return this tensor."""
+    return into(self, apply(self, func))
+
+
 Tensor.data = property(Tensor.detach, lambda self, other: self._set_data(other))
+
+
+# Functions of other packages
+
+
+@method
+def softmax(
+    input: Tensor, dim: int | None = None, dtype: DTypeLike | None = None, *, out: Tensor | None = None
+) -> Tensor:
+    """Turn scores along `dim` into probabilities. As in PyTorch, that is by default 0 for 1 or 3 axes, and else 1."""
+    if dim is None:
+        dim = 0 if input.ndim in (0, 1, 3) else 1
+    return into(out, ops.softmax(input if dtype is None else input.astype(dtype), dim))
+
+
+class _OnFirstUse:
+    """A function of the package as a member of Tensor, which is imported only when it is looked up."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __get__(self, instance: object, owner: type) -> Any:
+        return getattr(sampan, self.name)
+
+
+Tensor.create_parameter = _OnFirstUse("create_parameter")
 
 
 # Gradients

@@ -118,6 +118,7 @@ class finfo:
         return f"paddle.finfo({''.join(f'{field}={getattr(self, field):g}, ' for field in fields)}dtype={self.dtype})"
 
 
+@method
 def broadcast_shapes(*shapes: Sequence[int]) -> list[int]:
     """Return the shape to which all of `shapes` broadcast. -1 stands for an unknown length."""
     result = []
@@ -129,6 +130,7 @@ def broadcast_shapes(*shapes: Sequence[int]) -> list[int]:
     return result[::-1]
 
 
+@method
 def broadcast_shape(x_shape: Sequence[int], y_shape: Sequence[int]) -> list[int]:
     """Return the shape to which two shapes broadcast. -1 stands for an unknown length."""
     return broadcast_shapes(x_shape, y_shape)

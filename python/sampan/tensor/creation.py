@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import math
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +14,7 @@ from sampan._types import INTEGERS
 from sampan._types import dtype as DType
 from sampan.framework.dtype import _or_default
 from sampan.tensor._arguments import axis_of, created, integer, shape_of, spread
-from sampan.tensor._convert import to_tensor
+from sampan.tensor._convert import _without_elements, to_tensor
 from sampan.tensor._define import aliases, in_place, into, method
 
 if TYPE_CHECKING:
@@ -24,8 +25,10 @@ if TYPE_CHECKING:
 __all__ = [
     "arange",
     "as_tensor",
+    "asarray",
     "assign",
     "clone",
+    "create_tensor",
     "diag",
     "diag_embed",
     "diagflat",
@@ -40,6 +43,7 @@ __all__ = [
     "meshgrid",
     "ones",
     "ones_like",
+    "range",
     "tril",
     "tril_",
     "tril_indices",
@@ -245,6 +249,28 @@ def arange(
     return created(ops.arange(first, stop, stride, wanted), out, device, requires_grad, pin_memory)
 
 
+def range(
+    start: float | Tensor = 0,
+    end: float | Tensor | None = None,
+    step: float | Tensor = 1,
+    dtype: DTypeLike | None = None,
+    *,
+    out: Tensor | None = None,
+    device: PlaceLike | None = None,
+    requires_grad: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """As `arange`, but `end` is included, and whole numbers too give the default dtype."""
+    first, last, stride = map(_number, (0, start, step) if end is None else (start, end, step))
+    if stride == 0 or not 0 <= (steps := (last - first) / stride) < math.inf:
+        raise invalid(f"steps of {stride} do not lead from {first} to {last}")
+    # Rounding may leave a quotient that is meant to be whole just short of it.
+    count = math.floor(steps * (1 + 1e-15)) + 1
+    whole = all(isinstance(value, int) for value in (first, stride))
+    stop = first + stride * (count if whole else count - 0.5)
+    return created(ops.arange(first, stop, stride, _or_default(dtype)), out, device, requires_grad)
+
+
 @aliases(stop="end", num="steps")
 def linspace(
     start: float | Tensor,
@@ -285,7 +311,7 @@ def meshgrid(*args: Any, name: str | None = None, indexing: str | None = None) -
         raise invalid(f"indexing must be 'ij' or 'xy', not {indexing!r}")
     if not vectors or any(len(shape_of(x)) > 1 or x.dtype is not vectors[0].dtype for x in vectors):
         raise invalid(f"takes vectors of one dtype, but got {[(str(x.dtype), list(x.shape)) for x in vectors]}")
-    axes = list(range(len(vectors)))
+    axes = list(builtins.range(len(vectors)))
     if indexing == "xy":
         axes[:2] = reversed(axes[:2])
     grid = [vectors[axis]._count for axis in axes]
@@ -436,6 +462,26 @@ def as_tensor(
 ) -> Tensor:
     """As `to_tensor`, with PyTorch's names for the options."""
     return created(to_tensor(data, dtype), None, device, requires_grad, pin_memory)
+
+
+def asarray(
+    obj: Any,
+    *,
+    dtype: DTypeLike | None = None,
+    device: PlaceLike | None = None,
+    copy: bool | None = None,
+    requires_grad: bool = False,
+) -> Tensor:
+    """As `as_tensor`. With `copy=False`, a tensor that has the right dtype shares its memory."""
+    if copy is False and isinstance(obj, Tensor):
+        return created(obj.detach().astype(obj.dtype if dtype is None else dtype), None, device, requires_grad)
+    return as_tensor(obj, dtype, device, requires_grad)
+
+
+@method
+def create_tensor(dtype: DTypeLike, name: str | None = None, persistable: bool = False) -> Tensor:
+    """Return a tensor that has no elements yet, as a target for `assign`."""
+    return _without_elements(dtype, [], name, None, persistable)
 
 
 def from_numpy(ndarray: NDArray[Any]) -> Tensor:

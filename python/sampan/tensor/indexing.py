@@ -42,6 +42,7 @@ __all__ = [
     "scatter_reduce",
     "take",
     "take_along_axis",
+    "take_along_dim",
 ]
 
 # The core's mode for each of Paddle's reductions.
@@ -141,6 +142,9 @@ def take_along_axis(
 ) -> Tensor:
     """Pick, for each element of `indices`, that position along `axis`."""
     return into(out, ops.take_along_axis(*_index_for(arr, indices, axis, broadcast), axis))
+
+
+take_along_dim = Tensor.take_along_dim = take_along_axis
 
 
 def _cut_overwritten(arr: Tensor, values: Tensor, indices: Tensor, axis: int) -> Tensor:

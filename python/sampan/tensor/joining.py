@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence, Sized
 from typing import TYPE_CHECKING, Any
 
 from sampan._C import Tensor, ops
@@ -27,6 +27,7 @@ __all__ = [
     "chunk",
     "column_stack",
     "concat",
+    "concatenate",
     "dsplit",
     "dstack",
     "expand",
@@ -62,7 +63,7 @@ def concat(x: Sequence[Tensor], axis: IntLike = 0, name: str | None = None, *, o
     return into(out, ops.concat(x, axis))
 
 
-cat = concat
+cat = concatenate = concat
 
 
 @method
@@ -104,15 +105,22 @@ def atleast_3d(*inputs: Any, name: str | None = None) -> Any:
     return _at_least(3, inputs)
 
 
+def _pieces(x: Iterable[Any]) -> Iterable[Any]:
+    """Check what stands for a list of tensors. A tensor or an array may have any number of empty rows."""
+    if isinstance(x, Sized) and len(x) > _MAX_PIECES:
+        raise invalid(f"{len(x)} pieces are more than the limit, {_MAX_PIECES}")
+    return x
+
+
 def hstack(x: Sequence[Tensor], name: str | None = None) -> Tensor:
     """Join vectors end to end, and anything larger along axis 1."""
-    pieces = [_widened(item, 1) for item in x]
+    pieces = [_widened(item, 1) for item in _pieces(x)]
     return ops.concat(pieces, 1 if pieces and pieces[0].ndim > 1 else 0)
 
 
 def vstack(x: Sequence[Tensor], name: str | None = None) -> Tensor:
     """Join along axis 0, taking vectors as rows."""
-    return ops.concat([_widened(item, 2) for item in x], 0)
+    return ops.concat([_widened(item, 2) for item in _pieces(x)], 0)
 
 
 row_stack = vstack
@@ -120,12 +128,12 @@ row_stack = vstack
 
 def dstack(x: Sequence[Tensor], name: str | None = None) -> Tensor:
     """Join along axis 2, after `atleast_3d`."""
-    return ops.concat([_widened(item, 3) for item in x], 2)
+    return ops.concat([_widened(item, 3) for item in _pieces(x)], 2)
 
 
 def column_stack(x: Sequence[Tensor], name: str | None = None) -> Tensor:
     """Join along axis 1, taking vectors as columns."""
-    return ops.concat([item if len(shape_of(item)) > 1 else ops.reshape(item, (-1, 1)) for item in x], 1)
+    return ops.concat([item if len(shape_of(item)) > 1 else ops.reshape(item, (-1, 1)) for item in _pieces(x)], 1)
 
 
 # Splitting

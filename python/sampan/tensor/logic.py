@@ -1,20 +1,36 @@
-"""Comparisons and tests."""
+"""Comparisons, tests and shifts."""
 
 from __future__ import annotations
 
 import math
 import numbers
+from collections.abc import Callable
+from typing import Any
 
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
 from sampan._types import COMPLEXES, HALVES, INEXACT
 from sampan._types import dtype as DType
 from sampan.tensor._define import aliases, in_place, into, method
-from sampan.tensor._generated import greater_equal, greater_than, less_equal, less_than, not_equal
+from sampan.tensor._generated import (
+    bitwise_not,
+    bitwise_not_,
+    greater_equal,
+    greater_than,
+    less_equal,
+    less_than,
+    not_equal,
+)
 from sampan.tensor.attribute import _tensor
 
 __all__ = [
     "allclose",
+    "bitwise_invert",
+    "bitwise_invert_",
+    "bitwise_left_shift",
+    "bitwise_left_shift_",
+    "bitwise_right_shift",
+    "bitwise_right_shift_",
     "eq",
     "equal",
     "equal_",
@@ -138,3 +154,42 @@ def isneginf(x: Tensor, name: str | None = None) -> Tensor:
 def isreal(x: Tensor, name: str | None = None) -> Tensor:
     """Test where `x` has no imaginary part."""
     return ops.imag(x) == 0 if _tensor(x, TypeError).dtype in COMPLEXES else ops.full(x.shape, True, DType.BOOL)
+
+
+# Bits
+
+
+@method
+def bitwise_left_shift(
+    x: Tensor, y: Tensor, is_arithmetic: bool = True, out: Tensor | None = None, name: str | None = None
+) -> Tensor:
+    """Move the bits of `x` up by `y` places. An arithmetic shift is the same as a logical one."""
+    return into(out, ops.shift_left(x, y))
+
+
+@method
+def bitwise_right_shift(
+    x: Tensor, y: Tensor, is_arithmetic: bool = True, out: Tensor | None = None, name: str | None = None
+) -> Tensor:
+    """Move the bits of `x` down by `y` places. An arithmetic shift keeps the sign, and a logical one fills with 0."""
+    return into(out, ops.shift_right(x, y, bool(is_arithmetic)))
+
+
+def _operator(shift: Callable[..., Tensor], reflected: bool) -> Callable[..., Any]:
+    def apply(self: Tensor, other: Any, is_arithmetic: bool = True) -> Any:
+        if isinstance(other, numbers.Integral):
+            other = ops.full((), int(other), self.dtype)
+        elif not isinstance(other, Tensor):
+            return NotImplemented
+        return shift(other, self, is_arithmetic) if reflected else shift(self, other, is_arithmetic)
+
+    return apply
+
+
+Tensor.__lshift__, Tensor.__rlshift__ = (_operator(bitwise_left_shift, reflected) for reflected in (False, True))
+Tensor.__rshift__, Tensor.__rrshift__ = (_operator(bitwise_right_shift, reflected) for reflected in (False, True))
+
+bitwise_left_shift_ = method(in_place(bitwise_left_shift))
+bitwise_right_shift_ = method(in_place(bitwise_right_shift))
+bitwise_invert = Tensor.bitwise_invert = bitwise_not
+bitwise_invert_ = Tensor.bitwise_invert_ = bitwise_not_

@@ -172,14 +172,6 @@ def pow(x: Tensor, y: Tensor | float, name: str | None = None, *, out: Tensor | 
     return into(out, ops.pow(x, y))
 
 
-_ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
-    "relu": ops.relu,
-    "sigmoid": ops.sigmoid,
-    "softmax": lambda x: ops.softmax(x, -1),
-    "tanh": ops.tanh,
-}
-
-
 @method
 def scale(
     x: Tensor,
@@ -193,9 +185,11 @@ def scale(
     result = ops.scale(x, scale, bias) if bias_after_scale else ops.scale(ops.scale(x, 1, bias), scale, 0)
     if act is None:
         return result
-    if act not in _ACTIVATIONS:
-        raise invalid(f"act must be one of {', '.join(_ACTIVATIONS)}, not {act!r}")
-    return _ACTIVATIONS[act](result)
+    from sampan.nn import functional  # It imports this module.
+
+    if not callable(activation := getattr(functional, act, None)):
+        raise invalid(f"act must name a function of nn.functional, not {act!r}")
+    return activation(result)
 
 
 @method

@@ -10,8 +10,9 @@ from sampan._C import Tensor, ops
 from sampan._errors import invalid
 from sampan._types import COMPLEXES, INEXACT
 from sampan._types import dtype as DType
-from sampan.tensor._define import aliases, into, method
-from sampan.tensor.attribute import _tensor
+from sampan.tensor._arguments import axis_of, index_dtype
+from sampan.tensor._define import aliases, in_place, into, method
+from sampan.tensor.attribute import _tensor, broadcast_shape
 from sampan.tensor.math import _fill_where, _inexact, _widened
 
 if TYPE_CHECKING:
@@ -23,10 +24,14 @@ __all__ = [
     "amin",
     "any",
     "count_nonzero",
+    "cummax",
+    "cummin",
     "cumprod",
     "cumprod_",
     "cumsum",
     "cumsum_",
+    "cumulative_trapezoid",
+    "logcumsumexp",
     "logsumexp",
     "max",
     "mean",
@@ -34,9 +39,13 @@ __all__ = [
     "nanmean",
     "nansum",
     "prod",
+    "reduce_as",
+    "renorm",
+    "renorm_",
     "std",
     "sum",
     "trace",
+    "trapezoid",
     "var",
 ]
 
@@ -259,6 +268,37 @@ def trace(x: Tensor, offset: int = 0, axis1: int = 0, axis2: int = 1, name: str 
     return ops.sum(ops.diagonal(x, offset, axis1, axis2), -1, False)
 
 
+@method
+def reduce_as(x: Tensor, target: Tensor, name: str | None = None) -> Tensor:
+    """Add up `x` along the axes that broadcasting `target` to its shape would repeat."""
+    shape = _tensor(target).shape
+    if _tensor(x).dtype is not target.dtype or broadcast_shape(x.shape, shape) != x.shape:
+        raise invalid(f"{x.dtype} {list(x.shape)} does not reduce to {target.dtype} {list(shape)}")
+    # An empty list of axes would mean all of them, so there is always one more.
+    axes = [axis for axis, length in enumerate([1] * (x.ndim + 1 - len(shape)) + shape) if length == 1]
+    return ops.reshape(sum(ops.unsqueeze(x, 0), axes), shape)
+
+
+@method
+def renorm(x: Tensor, p: float, axis: int, max_norm: float) -> Tensor:
+    """Shrink each slice along `axis` whose `p`-norm is above `max_norm`, until it has that norm."""
+    if not (p > 0 and max_norm >= 0):
+        raise invalid(f"p must be above 0 and max_norm at least 0, not {p} and {max_norm}")
+    wide = ops.unsqueeze(_widened(x), -1)
+    others = [other for other in range(wide.ndim) if other != axis_of(axis, x.shape)]
+    if p == math.inf and x._count:
+        norm = ops.max(abs(wide), others, True)
+    else:
+        zero = wide == 0
+        total = ops.sum(_fill_where(zero, 0, abs(_fill_where(zero, 1, wide)) ** p), others, True)
+        norm = _fill_where(total == 0, 0, _fill_where(total == 0, 1, total) ** (1 / p))
+    within = norm <= max_norm
+    return ops.select(wide * _fill_where(within, 1, max_norm / _fill_where(within, 1, norm)), -1, 0).astype(x.dtype)
+
+
+renorm_ = method(in_place(renorm))
+
+
 def _scanned(x: Tensor, axis: IntLike | None) -> tuple[Tensor, IntLike]:
     return (ops.flatten(x, 0, -1), 0) if axis is None else (x, axis)
 
@@ -304,3 +344,65 @@ def cumprod_(x: Tensor, dim: IntLike | None = None, dtype: DTypeLike | None = No
     """Do `cumprod` in place, and return `x`."""
     # The tape saves the argument, and must keep its old values.
     return cumprod(ops.assign(x), dim, dtype=dtype, out=x)
+
+
+@method
+def logcumsumexp(
+    x: Tensor, axis: IntLike | None = None, dtype: DTypeLike | None = None, name: str | None = None
+) -> Tensor:
+    """Return `log(cumsum(exp(x)))` along `axis`, or of the flattened tensor, without overflow."""
+    return ops.logcumsumexp(*_scanned(_inexact(_as(x, dtype)), axis))
+
+
+def _running_extremum(x: Tensor, axis: IntLike | None, dtype: DTypeLike, largest: bool) -> tuple[Tensor, Tensor]:
+    x, axis = _scanned(x, axis)
+    positions = ops.running_extremum(x, axis, largest)
+    return ops.take_along_axis(x, positions, axis), positions.astype(index_dtype(dtype))
+
+
+@method
+def cummax(
+    x: Tensor, axis: IntLike | None = None, dtype: DTypeLike = "int64", name: str | None = None
+) -> tuple[Tensor, Tensor]:
+    """Return the largest element so far along `axis`, or in the flattened tensor, and its last position."""
+    return _running_extremum(x, axis, dtype, largest=True)
+
+
+@method
+def cummin(
+    x: Tensor, axis: IntLike | None = None, dtype: DTypeLike = "int64", name: str | None = None
+) -> tuple[Tensor, Tensor]:
+    """Return the smallest element so far along `axis`, or in the flattened tensor, and its last position."""
+    return _running_extremum(x, axis, dtype, largest=False)
+
+
+def _trapezoids(y: Tensor, x: Tensor | None, dx: float | Tensor | None, axis: int) -> Tensor:
+    """Return the area between each two neighbours along `axis`."""
+    if _tensor(y).dtype not in INEXACT:
+        raise invalid(f"takes floating-point numbers, not {y.dtype}", TypeError)
+    if x is not None and dx is not None:
+        raise invalid("give x or dx, not both")
+    if isinstance(dx, Tensor) and dx.ndim > 1:
+        raise invalid(f"dx must be a number, not of shape {list(dx.shape)}")
+    last = axis_of(axis, y.shape, IndexError) - y.ndim
+    later, earlier = ((..., part, *[slice(None)] * (-1 - last)) for part in (slice(1, None), slice(-1)))
+    if x is not None:
+        x = ops.reshape(x, [len(x)] + [1] * (-1 - last)) if _tensor(x).ndim == 1 else x
+        dx = x[later] - x[earlier]
+    return (y[later] + y[earlier]) * (1 if dx is None else dx) / 2
+
+
+@method
+def trapezoid(
+    y: Tensor, x: Tensor | None = None, dx: float | Tensor | None = None, axis: int = -1, name: str | None = None
+) -> Tensor:
+    """Integrate `y` along `axis` by the trapezoid rule. Its samples lie at `x`, or else `dx` or 1 apart."""
+    return ops.sum(_trapezoids(y, x, dx, axis), axis, False)
+
+
+@method
+def cumulative_trapezoid(
+    y: Tensor, x: Tensor | None = None, dx: float | Tensor | None = None, axis: int = -1, name: str | None = None
+) -> Tensor:
+    """Do `trapezoid` up to each sample after the first."""
+    return ops.cumsum(_trapezoids(y, x, dx, axis), axis)

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from sampan import _C
 from sampan._C import Tensor, ops
 from sampan._errors import describe, invalid
-from sampan._types import HALVES, parse_dtype
+from sampan._types import HALVES
 from sampan._types import dtype as DType
 from sampan.framework.dtype import _or_default
+from sampan.tensor._arguments import index_dtype
 from sampan.tensor._convert import to_tensor
 from sampan.tensor._define import aliases, into, method
 
@@ -104,8 +105,7 @@ def _is_0d(x: Tensor) -> bool:
 def _position(
     find: Callable[..., Tensor], x: Tensor, axis: Tensor | int | None, keepdim: bool, dtype: DTypeLike
 ) -> Tensor:
-    if dtype is None or (dtype := parse_dtype(dtype)) not in (DType.INT64, DType.INT32):
-        raise invalid(f"dtype must be int32 or int64, not {dtype}")
+    dtype = index_dtype(dtype)
     if axis is not None:
         return find(ops.flatten(x, 0, -1) if _is_0d(x) else x, axis, keepdim).astype(dtype)
     position = find(ops.flatten(x, 0, -1), 0, False).astype(dtype)

@@ -9,9 +9,17 @@ import numpy as np
 from ops.record import binary, unary
 
 POSITIVE = (0.2, 3)
-ANGLES = (np.arange(64, dtype=np.longdouble) + 0.5) * np.arccos(np.longdouble(-1)) / 64
+PI = np.arccos(np.longdouble(-1))
+ANGLES = (np.arange(64) + 0.5) * PI / 64
 
-lgamma = np.vectorize(lambda x: math.lgamma(x) if x else math.inf, otypes=[float])
+
+def lgamma(x):
+    """Stirling's series, in long double: `math.lgamma` is several units off."""
+    far = np.asarray(x, np.longdouble) + 30
+    series = sum(1 / (divisor * far ** (2 * k + 1)) for k, divisor in enumerate([12, -360, 1260, -1680, 1188]))
+    stirling = (far - 0.5) * np.log(far) - far + np.log(2 * PI) / 2 + series
+    exact = (x == 1) | (x == 2)
+    return np.where(exact, 0, stirling - np.log(far[..., None] - np.arange(1, 31)).sum(-1)).astype(float)
 
 
 def trigamma(x, _):
@@ -22,7 +30,7 @@ def trigamma(x, _):
 def gammainc(shape, x):
     ratios = x[..., None] / (shape[..., None] + np.arange(1, 60))
     total = x**shape * np.exp(-x - lgamma(shape + 1)) * (1 + np.cumprod(ratios, -1).sum(-1))
-    return np.where((shape == 0) & (x == 0), np.nan, total)
+    return np.where(shape == 0, np.where(x == 0, np.nan, 1), total)
 
 
 @np.vectorize(otypes=[float])
