@@ -221,7 +221,7 @@ def accuracy(
     total: Tensor | None = None,
     name: str | None = None,
 ) -> Tensor:
-    """Return the share of rows whose label, in a column, is among their `k` best. The counts go to the given tensors."""
+    """Return the share of rows whose label, in a column, is among their `k` best. Counts go to the given tensors."""
     if input.ndim != 2:
         raise invalid(f"accuracy: scores must be a matrix, but their shape is {list(input.shape)}")
     rows = input.shape[0]
