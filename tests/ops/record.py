@@ -70,6 +70,7 @@ class Record:
             of the largest result, or 1.
         extremes: Whether the op is defined on NaN, infinities and the ends of each dtype's range.
         underflows: Whether a result below the smallest normal number may be 0.
+        sums_by_thread: Whether each thread adds up a part of its own, so that the bits depend on their number.
     """
 
     reference: Callable
@@ -79,6 +80,7 @@ class Record:
     ulps: float = 8
     extremes: bool = True
     underflows: bool = False
+    sums_by_thread: bool = False
 
 
 def unary(reference, *attrs, within=None, ulps=0, **options):
@@ -109,6 +111,11 @@ def binary(reference, *, within=None, only_within=None, divides=False, bad=(), u
         ulps=ulps,
         extremes=not only_within,
     )
+
+
+def seldom(n, *samples):
+    """Samples for `sized` that only a few lengths need, because the axis of length `n` is not the vectors'."""
+    return samples if n in (1, 2, 7, 33, 67) or n > 70 else ()
 
 
 def index(numbers, dtype="int64"):

@@ -141,10 +141,10 @@ def test_fused_kernel_against_its_composite(subject):
         ["float32", "float64"], [*subject.record.samples, *subject.record.sized(67)]
     ):
         function, inputs = as_function(subject, sample, dtype)
-        [fused], [composite] = function(*map(Array.tensor, inputs)), function(*leaves(inputs))
-        assert fused.stop_gradient
-        assert not composite.stop_gradient
-        assert_close(Array.read(fused), Array.read(composite), subject.record.ulps, note=f"{sample}")
+        for fused, composite in zip(function(*map(Array.tensor, inputs)), function(*leaves(inputs)), strict=True):
+            assert fused.stop_gradient
+            assert not composite.stop_gradient
+            assert_close(Array.read(fused), Array.read(composite), subject.record.ulps, note=f"{sample}")
 
 
 NAN = np.nan

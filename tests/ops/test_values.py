@@ -121,7 +121,7 @@ def test_in_place(subject):
 def test_in_place_with_an_operand_that_overlaps_the_target(subject):
     [x] = subject.arguments([Draw(40, 40, within=(0.5, 2))], "float32")
     target = x.tensor()
-    operands = target, ops.transpose(target, [1, 0])
+    operands = target, ops.transpose(target, [1, 0]), *subject.record.samples[0][2:]
     [expected] = subject.call(operands)
     getattr(ops, subject.op.name + "_")(*operands)
     assert_close(Array.read(target), Array.read(expected), 0)
@@ -143,7 +143,7 @@ def test_threads_give_the_same_bits(subject):
     dtype = subject.usual_dtype
     for sample in subject.record.sized(50_021):
         args = subject.arguments(sample, dtype)
-        with threads(1):
+        with threads(3 if subject.record.sums_by_thread else 1):
             alone = subject.call(each(Array, Array.tensor, args))
         with threads(3):
             shared = subject.call(each(Array, Array.tensor, args))

@@ -85,12 +85,12 @@ def _or_parameters_first(function: F) -> F:
     """Accept PyTorch's order of arguments too, which the type of the third gives away."""
 
     @functools.wraps(function)
-    def reordering(*args: Any, **kwargs: Any) -> Any:
+    def _reordering(*args: Any, **kwargs: Any) -> Any:
         if 2 < len(args) <= 5 and (args[2] is None or isinstance(args[2], Tensor)):
             return function(*args[:2], **dict(zip(("weight", "bias", "epsilon"), args[2:], strict=False)), **kwargs)
         return function(*args, **kwargs)
 
-    return cast(F, reordering)
+    return cast(F, _reordering)
 
 
 @_or_parameters_first
