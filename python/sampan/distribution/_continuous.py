@@ -36,6 +36,12 @@ class _LocationScale(Distribution):
 class Normal(_LocationScale):
     """The Gaussian with the mean `loc`, which may be complex, and the standard deviation `scale`."""
 
+    def __init__(self, loc: Any, scale: Any, name: str | None = None) -> None:
+        super().__init__(loc, scale, name)
+        if isinstance(loc, Tensor) and isinstance(scale, Tensor):
+            # Paddle leaves two tensors their own shapes.
+            self.loc, self.scale = like(self.loc, loc), like(self.scale, scale)
+
     @property
     def mean(self) -> Tensor:
         return self.loc
@@ -62,9 +68,10 @@ class Normal(_LocationScale):
         return -0.5 * z.square() - self.scale.log() - 0.5 * math.log(2 * math.pi)
 
     def entropy(self) -> Tensor:
+        log_scale = expanded(self.scale, self.batch_shape).log()
         if self.loc.is_complex():
-            return 2 * self.scale.log() + math.log(math.pi * math.e)
-        return self.scale.log() + 0.5 * math.log(2 * math.pi * math.e)
+            return 2 * log_scale + math.log(math.pi * math.e)
+        return log_scale + 0.5 * math.log(2 * math.pi * math.e)
 
 
 class LogNormal(TransformedDistribution):

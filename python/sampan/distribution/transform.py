@@ -94,7 +94,9 @@ class Transform:
 
     def _summed_log_det(self, x: Tensor, event_rank: int) -> Tensor:
         """Do `forward_log_det_jacobian` for values of `event_rank` axes, which may be more than the map takes."""
-        log_det, own = self.forward_log_det_jacobian(x), self._domain.event_rank
+        log_det = self.forward_log_det_jacobian(x)
+        # A stack counts its own axis as part of a value, but does not sum over it.
+        own = min(self._domain.event_rank, max(x.ndim - log_det.ndim, 0))
         if event_rank > own:
             # A Jacobian that is the same everywhere still counts once for each element.
             log_det = expanded(log_det, joint_shape(log_det.shape, x.shape[: x.ndim - own]))

@@ -165,9 +165,10 @@ def dynamic_decode(
         if decoder.tracks_own_finished:
             lengths, states, finished = getattr(new_states, "lengths", lengths), new_states, ended
         else:
+            # The step that finishes a sequence adds nothing to its length, nor to its imputed states.
+            finished = finished | ended
             lengths = lengths + ops.cast(~finished, DType.INT64)
             states = _choose_rows(finished, states, new_states) if impute_finished else new_states
-            finished = finished | ended
         if ops.all(finished, [], False) or (max_step_num is not None and time >= max_step_num):
             break
     outputs = utils.map_structure(lambda *parts: ops.stack(parts, 0), *steps)

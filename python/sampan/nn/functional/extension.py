@@ -41,7 +41,8 @@ def sequence_mask(
     count = -1 if maxlen is None else integer(maxlen)
     if count < 0:
         count = 0 if 0 in shape_of(x) else max(int(ops.max(x, [], False)), 0)
-    return (_positions(count) < ops.unsqueeze(x, [-1])).astype(dtype)
+    lengths = x.astype(DType.FLOAT64 if x.is_floating_point() else DType.INT64)
+    return (ops.arange(0, count, 1, lengths.dtype) < ops.unsqueeze(lengths, [-1])).astype(dtype)
 
 
 def gather_tree(ids: Tensor, parents: Tensor) -> Tensor:
@@ -81,14 +82,14 @@ def moe_permute(
     """
     if override_buffer_size != -1:
         raise invalid("override_buffer_size is not supported", NotImplementedError)
-    routed = ops.unsqueeze(expert_routemap_topk, [2]) == _positions(num_experts)
-    taken = ops.any(routed, [1], False)
+    routed = ops.unsqueeze(ops.cast(expert_routemap_topk, DType.INT64), [2]) == _positions(num_experts)
+    taken = ops.cast(ops.any(routed, [1], False), DType.INT64)
     if (counts := ops.sum(taken, [0], False).tolist()) != integers(tokens_per_expert):
         raise invalid(f"tokens_per_expert is {tokens_per_expert}, but the routes give {counts}")
     if padding_alignment < 1:
         raise invalid(f"padding_alignment must be positive, but is {padding_alignment}")
     *starts, total = itertools.accumulate((count + -count % padding_alignment for count in counts), initial=0)
-    rows = (ops.cumsum(ops.cast(taken, DType.INT64), 0) + to_tensor(starts)) * ops.cast(taken, DType.INT64) - 1
+    rows = (ops.cumsum(taken, 0) + to_tensor(starts)) * taken - 1
 
     def spread(values: Tensor, padding: int) -> Tensor:
         # What is not routed lands in a last row, which is dropped.

@@ -177,7 +177,7 @@ def _hidden_rows(indices: Tensor, queries: int, causal: bool) -> Tensor:
     if len(shape := shape_of(indices)) != 4 or shape[3] not in ((1, 2) if causal else (2, 4)):
         raise invalid(f"startend_row_indices cannot have the shape {list(shape)} when causal is {causal}")
     row = ops.unsqueeze(_positions(queries), [1])
-    reached = [row >= bound for bound in ops.unbind(ops.unsqueeze(indices, [2]), -1)]
+    reached = [row >= bound for bound in ops.unbind(ops.unsqueeze(indices.astype(DType.INT64), [2]), -1)]
     if causal:
         return reached[0] & ~reached[1] if reached[1:] else reached[0]
     return (reached[0] & ~reached[1]) | (reached[2] & ~reached[3]) if reached[2:] else reached[0] | ~reached[1]
