@@ -58,6 +58,9 @@ def _ratio(part: float, whole: float) -> float:
 class Accuracy(Metric):
     """The share of samples whose label is among the `k` best classes, for each `k` in `topk`."""
 
+    total: list[Any]
+    count: list[Any]
+
     def __init__(self, topk: Sequence[int] = (1,), name: str | None = None, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.topk = topk
@@ -85,8 +88,8 @@ class Accuracy(Metric):
 
     def reset(self) -> None:
         """Forget every batch."""
-        self.total: list[Any] = [0.0] * len(self.topk)
-        self.count: list[Any] = [0] * len(self.topk)
+        self.total = [0.0] * len(self.topk)
+        self.count = [0] * len(self.topk)
 
     def accumulate(self) -> Any:
         """Return the accuracy so far: a list, if there are several `k`."""

@@ -213,7 +213,7 @@ def config_callbacks(
     mode: str = "train",
 ) -> CallbackList:
     """Return the callbacks, set up for a run, with a logger, a checkpoint and a scheduler where they lack them."""
-    given = list(callbacks) if isinstance(callbacks, (list, tuple)) else [callbacks] if callbacks else []
+    given: list[Any] = list(callbacks) if isinstance(callbacks, (list, tuple)) else [callbacks] if callbacks else []
 
     def unless_given(default: Callback) -> list[Any]:
         return [] if any(isinstance(callback, type(default)) for callback in given) else [default]

@@ -10,7 +10,7 @@ from sampan.io.dataloader.collate import default_collate_fn, default_convert_fn
 from sampan.io.dataloader.dataset import IterableDataset
 
 # Stands for the batch after a stream's last. It keeps its identity through a pickle.
-END = StopIteration
+END: Any = StopIteration
 
 
 class Fetcher:

@@ -55,7 +55,7 @@ class _Failure:
     def __init__(self, error: Exception, worker: int) -> None:
         self.trace = f"in DataLoader worker {worker}:\n{''.join(traceback.format_exception(error)).rstrip()}"
         self.message = str(error)
-        self.kind = next(filter(_copy, type(error).__mro__))
+        self.kind: Any = next(filter(_copy, type(error).__mro__))
         self.error = error if str(_copy(error)) == self.message else None
 
     def throw(self) -> NoReturn:
