@@ -93,7 +93,7 @@ def same_sides(x: Tensor, kernel: Sequence[int], strides: Sequence[int]) -> list
     """Return the padding with which a window stops `ceil(length / stride)` times. An odd one goes after."""
     if min(strides) < 1:
         raise invalid(f"strides must be positive, but are {strides}")
-    both = []
+    both: list[int] = []
     for length, size, stride in zip(lengths(x, len(strides)), kernel, strides, strict=True):
         total = max(size - (length % stride or stride), 0)
         both += total // 2, total - total // 2

@@ -259,6 +259,9 @@ def maxout(x: Tensor, groups: int, axis: int = 1, name: str | None = None) -> Te
     return ops.select(ops.take_along_axis(sets, ops.argmax(sets, axis + 1, True), axis + 1), axis + 1, 0)
 
 
-elu_, hardtanh_, leaky_relu_, softmax_, _swish_, thresholded_relu_ = map(
-    in_place, (elu, hardtanh, leaky_relu, softmax, swish, thresholded_relu)
-)
+elu_ = in_place(elu)
+hardtanh_ = in_place(hardtanh)
+leaky_relu_ = in_place(leaky_relu)
+softmax_ = in_place(softmax)
+_swish_ = in_place(swish)
+thresholded_relu_ = in_place(thresholded_relu)

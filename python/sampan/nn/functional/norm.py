@@ -211,3 +211,13 @@ def _as_matrix(weight: Tensor, axis: int) -> Tensor:
     order.insert(0, order.pop(axis))
     moved = ops.transpose(weight, order)
     return ops.reshape(moved, [len(moved), math.prod(moved.shape[1:])])
+
+
+def _largest_singular_value(
+    matrix: Tensor, u: Tensor, v: Tensor, steps: int, eps: float
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Improve guesses of the two singular vectors by power iteration. Return the estimate, and the vectors."""
+    for _ in range(steps):
+        v = normalize(u @ matrix.detach(), 2, 0, eps)
+        u = normalize(matrix.detach() @ v, 2, 0, eps)
+    return u @ (matrix @ v), u, v

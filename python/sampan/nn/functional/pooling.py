@@ -131,7 +131,7 @@ def _lp_pool(rank: int) -> Callable[..., Tensor]:
         else:
             if ceil_mode:
                 paddings[1::2] = [after + step - 1 for after, step in zip(paddings[1::2], strides, strict=True)]
-            batch, channels, *size = *x.shape[:2], *lengths(x, rank)
+            size, (batch, channels) = lengths(x, rank), x.shape[:2]
             planes = ops.reshape(x**power, [batch * channels, 1, *size])
             ones = ops.broadcast_to(ops.full((), 1, x.dtype), [1, 1, *kernel])
             sums = ops.conv(planes, ones, None, strides, paddings, [1] * rank, 1)

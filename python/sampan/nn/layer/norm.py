@@ -6,14 +6,14 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from sampan._C import Tensor, ops
+from sampan._C import Tensor
 from sampan._errors import invalid
 from sampan._types import HALVES, parse_dtype
 from sampan.framework.dtype import get_default_dtype
 from sampan.framework.parameter import ParamAttr
 from sampan.nn import functional as F
 from sampan.nn.functional._window import is_channels_last
-from sampan.nn.functional.norm import _as_matrix, _batch_norm, _over_last_axes
+from sampan.nn.functional.norm import _as_matrix, _batch_norm, _largest_singular_value, _over_last_axes
 from sampan.nn.initializer import Constant, Normal
 from sampan.nn.layer._family import spatial
 from sampan.nn.layer.layers import Layer, _settings
@@ -258,8 +258,8 @@ class GroupNorm(_Norm):
         is_channels_last(data_format)
         self._num_groups, self._num_channels, self._epsilon = num_groups, num_channels, epsilon
         self._data_format, self._device = data_format, device
-        attrs = (weight_attr, bias_attr) if affine else (False, False)
-        self.weight, self.bias = self._affine(num_channels, *attrs, device)
+        weight_attr, bias_attr = (weight_attr, bias_attr) if affine else (False, False)
+        self.weight, self.bias = self._affine(num_channels, weight_attr, bias_attr, device)
         for parameter in self.parameters():
             if parameter.optimize_attr["learning_rate"] == 0:
                 parameter.stop_gradient = True
@@ -292,8 +292,8 @@ class LayerNorm(_Norm):
     ) -> None:
         super().__init__(dtype=get_default_dtype() if dtype is None else dtype)
         self._normalized_shape, self._epsilon, self._device = integers(normalized_shape), epsilon, device
-        attrs = (weight_attr, bias_attr if bias else False) if elementwise_affine else (False, False)
-        self.weight, self.bias = self._affine(math.prod(self._normalized_shape), *attrs, device)
+        weight_attr, bias_attr = (weight_attr, bias_attr if bias else False) if elementwise_affine else (False, False)
+        self.weight, self.bias = self._affine(math.prod(self._normalized_shape), weight_attr, bias_attr, device)
 
     def forward(self, input: Tensor) -> Tensor:
         """Return `input`, standardised."""
@@ -355,8 +355,5 @@ class SpectralNorm(Layer):
 
     def forward(self, x: Tensor) -> Tensor:
         """Return the weight `x`, scaled."""
-        matrix, u, v = _as_matrix(x, axis_of(self._dim, x.shape)), self.weight_u, self.weight_v
-        for _ in range(self._power_iters):
-            v = F.normalize(u @ matrix.detach(), 2, 0, self._eps)
-            u = F.normalize(matrix.detach() @ v, 2, 0, self._eps)
-        return x / ops.sum(u * (matrix @ v), (), False)
+        matrix = _as_matrix(x, axis_of(self._dim, x.shape))
+        return x / _largest_singular_value(matrix, self.weight_u, self.weight_v, self._power_iters, self._eps)[0]

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
-from sampan.nn.functional.norm import _as_matrix, normalize
+from sampan.nn.functional.norm import _as_matrix, _largest_singular_value, normalize
 from sampan.nn.initializer import Normal
 from sampan.nn.layer.common import Linear
 from sampan.nn.layer.conv import _ConvTranspose
@@ -70,14 +70,13 @@ class SpectralNorm(_Hook):
     def compute_weight(self, layer: Layer) -> Tensor:
         """Return the original weight, scaled."""
         weight, kept_u, kept_v = (getattr(layer, f"{self.name}_{part}") for part in ("orig", "u", "v"))
+        steps = self.n_power_iterations if layer.training else 0
         # Copies, because a second call changes the vectors before the first one's backward pass.
-        matrix, u, v = _as_matrix(weight, self.dim), ops.assign(kept_u), ops.assign(kept_v)
-        for _ in range(self.n_power_iterations if layer.training else 0):
-            v = normalize(u @ matrix.detach(), 2, 0, self.eps)
-            u = normalize(matrix.detach() @ v, 2, 0, self.eps)
+        vectors = ops.assign(kept_u), ops.assign(kept_v)
+        largest, u, v = _largest_singular_value(_as_matrix(weight, self.dim), *vectors, steps, self.eps)
         ops.copy_(kept_u, u)
         ops.copy_(kept_v, v)
-        return weight / (u @ (matrix @ v))
+        return weight / largest
 
 
 def _add_parameter(layer: Layer, name: str, value: Tensor) -> None:
