@@ -51,6 +51,11 @@ Tensor index_reduce_by_value(const Tensor& x, const Tensor& value, const Tensor&
                              const std::string& mode);
 Tensor embedding_grad(const Tensor& grad, const Shape& shape, const Tensor& ids, int64_t padding);
 
+/// The lengths after the batch and the channels.
+inline Ints space_of(const Shape& shape) { return {shape.begin() + 2, shape.end()}; }
+Tensor pad_grad(const Tensor& grad, const Shape& shape, const Ints& paddings, const std::string& mode);
+Tensor sample_grad_points(const Tensor& grad, const Tensor& x, const Tensor& points, const Ints& slopes);
+
 Tensor matmul_grad_x(const Tensor& grad, const Shape& x_shape, const Tensor& y, bool transpose_x, bool transpose_y);
 Tensor matmul_grad_y(const Tensor& grad, const Tensor& x, const Shape& y_shape, bool transpose_x, bool transpose_y);
 Tensor cofactor_grad(const Tensor& grad, const Tensor& x, const Tensor& out);
