@@ -1,0 +1,3 @@
+"""Computer vision."""
+
+from sampan.vision import ops as ops
