@@ -51,8 +51,6 @@ Tensor index_reduce_by_value(const Tensor& x, const Tensor& value, const Tensor&
                              const std::string& mode);
 Tensor embedding_grad(const Tensor& grad, const Shape& shape, const Tensor& ids, int64_t padding);
 
-/// The lengths after the batch and the channels.
-inline Ints space_of(const Shape& shape) { return {shape.begin() + 2, shape.end()}; }
 Tensor pad_grad(const Tensor& grad, const Shape& shape, const Ints& paddings, const std::string& mode);
 Tensor sample_grad_points(const Tensor& grad, const Tensor& x, const Tensor& points, const Ints& slopes);
 
