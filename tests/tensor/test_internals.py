@@ -17,14 +17,15 @@ CASES = [
     "x.reconstruct_from_(T([1])), x",
     "x.apply(lambda y: y * 2), x.apply_(paddle.exp) is x, x",
     "x.softmax(), x.softmax(0, 'float64'), x[None].softmax()",
-    "x.value() is x, (t := x.get_tensor()).shape(), t._numel(), t.lod(), t._dtype().name, np.array(t), str(t)",
+    "x.value() is x, (t := x.get_tensor()).shape(), t._numel(), t.lod(), t._dtype() == paddle.base.core.VarDesc.VarType.FP32, np.array(t), str(t)",
     "x.get_tensor().set(np.ones([1, 2], 'int32'), paddle.CPUPlace()), x",
     "y := x[1], x.get_tensor().set(np.ones([2, 3], 'float32'), paddle.CPUPlace())",
     "x.get_tensor()._set_dims([2, 2]), x",
-    "x.get_tensor()._share_data_with(T([1, 2]).get_tensor()).shape(), x",
+    "y := T([1, 2]), x.get_tensor()._share_data_with(y.get_tensor()) is None, x",
     "T(x.get_tensor()), paddle.Tensor(x.get_tensor()), np.array(x.get_tensor()._slice(0, 1))",
     "(y := paddle.Tensor(np.ones(2), name='w', persistable=True)).name, y.persistable, y",
     "(y := paddle.tensor.create_tensor('int32', 'w')).name, y.dtype, y._is_initialized(), paddle.assign(x, y).shape",
+    "paddle.tensor.math.frexp(x), paddle.tensor.manipulation.gather(x, T([1])), hasattr(paddle.tensor.stat, 'nil')",
     "paddle.asarray(x, dtype='int32'), paddle.asarray([1.5], requires_grad=True).stop_gradient",
     "paddle.range(4), paddle.range(0, 1, 0.1), paddle.range(0, 1, 0.3), paddle.range(3, 0, -1, 'int32')",
 ]
@@ -52,6 +53,7 @@ def test_the_constructor_honours_a_dtype():
 def test_a_list_may_mix_bfloat16_with_other_numbers():
     half = sampan.to_tensor([1.5], "bfloat16")
     assert sampan.to_tensor([half, sampan.ones([1])]).tolist() == [[1.5], [1]]
+    assert sampan.to_tensor([half, sampan.ones([1], "uint8")]).tolist() == [[1.5], [1]]
     assert sampan.to_tensor([[half[0], 2], [3, 4]]).tolist() == [[1.5, 2], [3, 4]]
 
 

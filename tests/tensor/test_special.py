@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import sampan
-from calls import INF, INTS, MATRIX, NAN, NUMBER, ROW, SPECIAL, Call, X, Y, floats
+from calls import INF, INTS, MATRIX, NAN, ROW, SPECIAL, Call, X, Y, floats
 
 POSITIVE, OTHER = abs(X) + 0.1, abs(Y) + 0.1
 SHIFTED, COUNTS = np.array([-100, -1, 5, -5, 3, 1], "int8"), np.array([2, 8, -1, -2, 100, 7], "int8")
@@ -35,7 +35,7 @@ PLAIN = [
     Call("signbit", floats(-0.0, 0, -NAN, -INF)),
     Call("frexp", np.append(MATRIX, floats(0, 1e-42))),
     Call("sinc_", floats(0, 1e-4, 0.5)),
-    Call("multigammaln_", abs(NUMBER) + 1, 1),
+    Call("multigammaln_", POSITIVE, 1),
     Call("ldexp_", X, Y),
 ]
 

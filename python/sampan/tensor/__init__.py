@@ -36,5 +36,16 @@ class _CallableModule(_types.ModuleType):
 
 _sys.modules[__name__].__class__ = _CallableModule
 
+
+def _from_any_module(name: str) -> _typing.Any:
+    """Programs import functions from the module in which Paddle has them, which is not always the one here."""
+    if name not in globals().get("__all__", ()):
+        raise AttributeError(f"sampan.tensor has no function {name!r}")
+    return globals()[name]
+
+
+for _name in ("creation", "logic", "manipulation", "math", "random", "search", "stat"):
+    vars(_sys.modules[f"{__name__}.{_name}"])["__getattr__"] = _from_any_module
+
 if not _typing.TYPE_CHECKING:
     __all__ = [name for name, value in globals().items() if name[0] != "_" and not isinstance(value, _types.ModuleType)]

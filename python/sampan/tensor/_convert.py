@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 
 _CPU_DEVICE = (1, 0)
 
+# Counts the bfloat16 tensors that NumPy has read, which tells whether a list holds any without a walk through it.
+_bfloat16_exports = 0
+
 
 def _from_array(array: NDArray[Any]) -> Tensor:
     if array.dtype.kind not in "biufc" or array.dtype.char in "gG":
@@ -46,14 +49,6 @@ def _usual_dtype(dtype: DType) -> DType:
     return default if dtype in FLOATS and dtype is not DType.BFLOAT16 else dtype
 
 
-def _dtypes_within(data: Sequence[Any]) -> set[DType]:
-    """Return the dtypes of the tensors in nested lists."""
-    if {int, float, bool}.issuperset(map(type, data)):
-        return set()
-    found = {item.dtype for item in data if isinstance(item, Tensor)}
-    return found.union(*(_dtypes_within(item) for item in data if isinstance(item, (list, tuple))))
-
-
 def _without_bfloat16(data: Any) -> Any:
     if isinstance(data, (list, tuple)):
         return [_without_bfloat16(item) for item in data]
@@ -61,6 +56,7 @@ def _without_bfloat16(data: Any) -> Any:
 
 
 def _from_python(data: Any, dtype: DType | None) -> Tensor:
+    exports = _bfloat16_exports
     try:
         array = np.asarray(data)
     except ValueError as error:
@@ -70,15 +66,17 @@ def _from_python(data: Any, dtype: DType | None) -> Tensor:
     if array.dtype.kind in "OSU" and not isinstance(data, (list, tuple, int)):
         raise TypeError(f"(InvalidType) to_tensor: takes numbers, lists, arrays or tensors, not {describe(data)}")
     is_list = isinstance(data, (list, tuple))
-    inner = _dtypes_within(data) if is_list else set()
-    # NumPy would take the elements of bfloat16 tensors for integers.
-    if is_list and array.dtype == np.uint16 and inner <= {DType.BFLOAT16}:
-        return ops.stack([to_tensor(item, dtype) for item in data], 0)
-    result = _from_array(np.asarray(_without_bfloat16(data)) if DType.BFLOAT16 in inner else array)
+    # NumPy takes the elements of bfloat16 tensors for integers.
+    if is_list and array.dtype == np.uint16:
+        items = [to_tensor(item, dtype) for item in data]
+        return ops.stack([item.astype(dtype or DType.BFLOAT16) for item in items], 0)
+    if is_list and _bfloat16_exports != exports:
+        array = np.asarray(_without_bfloat16(data))
+    result = _from_array(array)
     if dtype is not None or result.dtype is (wanted := _usual_dtype(result.dtype)):
         return result
     # A list of tensors keeps their dtype.
-    if inner and any(isinstance(item, Tensor) for item in data):
+    if is_list and any(issubclass(kind, Tensor) for kind in set(map(type, data))):
         return result
     return ops.cast(result, wanted)
 
@@ -169,6 +167,8 @@ def tolist(x: Tensor) -> Any:
 
 @method
 def __array__(self: Tensor, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+    global _bfloat16_exports
+    _bfloat16_exports += self.dtype is DType.BFLOAT16
     if copy is False:
         raise ValueError("a tensor becomes an array only by copying; numpy.from_dlpack shares memory")
     if dtype is not None and self.dtype is DType.BFLOAT16 and np.dtype(dtype) != np.uint16:

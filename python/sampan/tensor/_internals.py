@@ -22,10 +22,6 @@ if TYPE_CHECKING:
     from sampan._typing import DTypeLike, PlaceLike
 
 
-def _var_type(name: str) -> Any:
-    return getattr(importlib.import_module("sampan.base.core").VarDesc.VarType, name)
-
-
 # Memory
 
 
@@ -182,8 +178,8 @@ class DenseTensor:
     def _numel(self) -> int:
         return self._tensor._count
 
-    def _dtype(self) -> Any:
-        return _var_type(self._tensor.dtype.name.replace("BFLOAT", "BF").replace("FLOAT", "FP"))
+    def _dtype(self) -> DType:
+        return self._tensor.dtype
 
     def _place(self) -> Any:
         return self._tensor.place
@@ -253,5 +249,5 @@ for _name in ("set_string_list", "set_vocab", "to_sparse_coo", "to_sparse_csr"):
 Tensor.dense_dim = lambda self: self.ndim
 Tensor.block = None  # Programs pass it on to initializers, which need it only in a static graph.
 Tensor.layout = "NCHW"
-Tensor.type = property(lambda self: _var_type("DENSE_TENSOR"))
+Tensor.type = property(lambda self: importlib.import_module("sampan.base.core").VarDesc.VarType.DENSE_TENSOR)
 Tensor.process_mesh = Tensor.placements = Tensor.num_shard = Tensor._local_shape = None

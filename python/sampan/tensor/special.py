@@ -138,6 +138,7 @@ def frexp(x: Tensor, name: str | None = None) -> tuple[Tensor, Tensor]:
     return ldexp(x, -exponent).astype(x.dtype), exponent
 
 
+@method
 def polar(abs: Tensor, angle: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
     """Return the complex numbers with these magnitudes and angles."""
     return into(out, ops.make_complex(ops.multiply(abs, ops.cos(angle)), abs * ops.sin(angle)))

@@ -86,12 +86,12 @@ def _median_of_pytorch(function: Callable[..., Any]) -> Callable[..., Any]:
     renaming = aliases(x="input", axis="dim")(function)
 
     @functools.wraps(function)
-    def choose(*args: Any, **kwargs: Any) -> Any:
+    def _choose(*args: Any, **kwargs: Any) -> Any:
         if len(args) < 4 and kwargs.keys() & {"input", "dim"}:
             kwargs.setdefault("mode", "min")
         return renaming(*args, **kwargs)
 
-    return choose
+    return _choose
 
 
 @method
