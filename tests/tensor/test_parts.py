@@ -1,4 +1,4 @@
-"""parts.py and arrangement.py."""
+"""parts.py and tables.py."""
 
 import numpy as np
 import pytest

@@ -7,7 +7,6 @@ import typing as _typing
 from sampan.tensor import _internals, _methods, creation
 from sampan.tensor._convert import from_dlpack, to_dlpack, to_tensor, tolist
 from sampan.tensor._generated import *
-from sampan.tensor.arrangement import *
 from sampan.tensor.attribute import *
 from sampan.tensor.creation import *
 from sampan.tensor.decomposition import *
@@ -25,6 +24,7 @@ from sampan.tensor.search import *
 from sampan.tensor.sets import *
 from sampan.tensor.special import *
 from sampan.tensor.stat import *
+from sampan.tensor.tables import *
 
 
 class _CallableModule(_types.ModuleType):
