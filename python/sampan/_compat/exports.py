@@ -15,6 +15,7 @@ _BASE_CORE = {
     "device": f"{_PLACES} {_BUILD} Place get_all_custom_device_type",
     "framework._buffers": "frombuffer",
     "framework.random": "Generator GeneratorState default_cpu_generator",
+    "tensor._internals": "DenseTensor",
 }
 # Paddle has a module for each of these.
 _DISTRIBUTIONS = """Bernoulli Beta Binomial Categorical Cauchy Chi2 Continuous_Bernoulli Dirichlet Exponential
