@@ -40,7 +40,7 @@ RESIZES = [
             ("bicubic", (2, 3, 5, 7), [3, 12]),
             ("trilinear", (1, 3, 4, 5, 6), [7, 3, 8]),
         ]
-        for target in (size, "scale_factor=1.7", "scale_factor=0.6", [1] * len(size))
+        for target in (size, "scale_factor=1.7", "scale_factor=0.6")
         for option in ("", "align_corners=True", "align_mode=1")
     ),
     *(
@@ -49,6 +49,9 @@ RESIZES = [
         for target in ([4, 11], "scale_factor=0.45", [1, 3])
         for corners in (False, True)
     ),
+    "F.interpolate(x(1, 2, 5, 6), [1, 1], mode='bilinear')",
+    "F.interpolate(x(1, 2, 5, 6), [1, 4], mode='bicubic')",
+    "F.interpolate(x(1, 2, 4, 5, 6), [1, 1, 1], mode='trilinear')",
     "F.interpolate(x(1, 2, 14, 26), [46, 22])",
     "F.interpolate(x(1, 2, 3, 4, 5), scale_factor=[2, 1.5, 0.7])",
     "F.interpolate(x(1, 1, 10, 100), scale_factor=[0.7, 0.29])",
@@ -109,7 +112,7 @@ LAYERS = [
         ]
     ),
     ("nn.Upsample([5, 7], mode='bicubic', name='a')", (1, 2, 3, 4)),
-    ("nn.Upsample(None, 1.5, 'linear', False, 1, 'NWC', True)", (1, 3, 4)),
+    ("nn.Upsample(None, 1.5, 'linear', False, 1, 'NCW', True)", (1, 3, 4)),
     ("nn.UpsamplingNearest2D(5)", (1, 2, 3, 4)),
     ("nn.UpsamplingBilinear2d(scale_factor=2, data_format='NHWC')", (1, 2, 3, 4)),
     ("nn.PixelShuffle(2, 'NHWC', 'a')", (1, 2, 3, 4)),
@@ -155,6 +158,10 @@ def test_channels_last_memory_gives_the_same(call, channels):
 def test_where_paddle_is_wrong():
     image = sampan.arange(8.0).reshape([1, 2, 2, 2])
     assert F.interpolate(image, [1, 1], mode="area", data_format="NHWC").tolist() == [[[[3, 4]]]]
+    rescaled = F.interpolate(image[0, :1], None, 1.5, "linear", data_format="NWC", recompute_scale_factor=True)
+    assert rescaled.tolist() == [[[0, 1], [1, 2], [2, 3]]]
+    line = to_tensor([[[1.0, 2, 3]]], stop_gradient=False)
+    assert sampan.grad(F.interpolate(line, [1], mode="linear"), line)[0].tolist() == [[[0, 1, 0]]]
     assert F.affine_grid(sampan.eye(2, 3)[None], [1, 1, 1, 2]).tolist() == [[[[-1, 0], [1, 0]]]]
     lopsided = {"kernel_sizes": 1, "paddings": [1, 0, 0, 2]}
     assert F.fold(F.unfold(image, **lopsided), 2, **lopsided).tolist() == image.tolist()

@@ -30,10 +30,8 @@ def names(paddle):
         centres = paddle.to_tensor([[[0.1, 0.3], [0.6, 0.9], [0.85, 0.4], [0.3, 0.6]]] * 2)
         return paddle.concat([centres, uniform(2, 4, 2) * paddle.to_tensor([[1.0], [0.5], [0], [0.2]])], 2)
 
-    ours = paddle.__name__ == "sampan"
-    multiclass = paddle.vision.ops.suppression._multiclass_nms3 if ours else paddle._C_ops.multiclass_nms3
     labels = paddle.to_tensor(rng.integers(0, 3, 40))
-    return {"V": paddle.vision.ops, **locals()}
+    return {"V": paddle.vision.ops, "C": paddle._C_ops, **locals()}
 
 
 ANCHORS = [10, 13, 16, 30, 33, 23, 30, 61, 62, 45]
@@ -63,17 +61,21 @@ CASES = [
     "V.matrix_nms(boxes(2, 30), uniform(2, 3, 30), 0.3, 0.2, 12, 15, return_index=True)",
     "V.matrix_nms(boxes(2, 30), uniform(2, 3, 30), 0.3, 0.4, -1, -1, True, 1.5, -1, False, False, False)",
     "V.matrix_nms(boxes(2, 30), uniform(2, 3, 30), 2, 0.2, 12, 15, return_index=True)",
-    "multiclass(boxes(2, 30), uniform(2, 3, 30), None, 0.2, 12, 9, 0.3, True, 1.0, 0)",
-    "multiclass(boxes(2, 30), uniform(2, 3, 30), None, 0.2, -1, -1, 0.7, False, 0.9, -1)",
-    "multiclass(boxes(30, 3), uniform(30, 3), ints(10, 20), 0.2, 12, 14, 0.3, True, 1.0, -1)",
-    "multiclass(boxes(2, 30), uniform(2, 3, 30), None, 2.0, 12, 9, 0.3, True, 1.0, 0)",
+    "C.multiclass_nms3(boxes(2, 30), uniform(2, 3, 30), None, 0.2, 12, 9, 0.3, True, 1.0, 0)",
+    "C.multiclass_nms3(boxes(2, 30), uniform(2, 3, 30), None, 0.2, -1, -1, 0.7, False, 0.9, -1)",
+    "C.multiclass_nms3(boxes(30, 3), uniform(30, 3), ints(10, 20), 0.2, 12, 14, 0.3, True, 1.0, -1)",
+    "C.multiclass_nms3(boxes(2, 30), uniform(2, 3, 30), None, 2.0, 12, 9, 0.3, True, 1.0, 0)",
+    "C.matrix_nms(boxes(2, 30), uniform(2, 3, 30), 0.3, 12, 15, 0.2, True, 1.5, -1, False)",
+    "C.box_coder(boxes(3), None, boxes(5), 'encode_center_size', True, 0, [0.1, 0.1, 0.2, 0.2])",
+    "C.box_coder(boxes(3), uniform(3, 4), uniform(3, 5, 4), 'decode_center_size', False, 1, [])",
+    "C.distribute_fpn_proposals(boxes(30, side=900), ints(12, 18), 2, 5, 4, 224, True)",
     "V.box_coder(boxes(3), uniform(3, 4, low=0.5), boxes(5))",
     "V.box_coder(boxes(3), [0.1, 0.1, 0.2, 0.2], boxes(5), box_normalized=False)",
     "V.box_coder(boxes(3), uniform(3, 4), uniform(5, 3, 4), 'decode_center_size', False)",
     "V.box_coder(boxes(3), uniform(3, 4), uniform(3, 5, 4), 'decode_center_size', axis=1)",
     "V.box_coder(boxes(3), [1.0, 1, 2, 2], uniform(3, 5, 4), 'decode_center_size', axis=1)",
     "V.prior_box(uniform(1, 1, 3, 4), uniform(1, 3, 9, 13), [2.0, 4.0], clip=True)",
-    "V.prior_box(uniform(1, 1, 3, 4), uniform(1, 3, 9, 13), 2.0, 5.0, [2.0, 0.5, 3.0], flip=True, steps=[2.0, 3.0])",
+    "V.prior_box(uniform(1, 1, 3, 4), uniform(1, 3, 9, 13), 2.0, [5.0], [2.0, 0.5, 3.0], flip=True, steps=[2.0, 3.0])",
     "V.prior_box(uniform(1, 1, 2, 2), uniform(1, 3, 9, 9), [2, 3], [5, 6], 2.0, min_max_aspect_ratios_order=True)",
     *(
         f"V.distribute_fpn_proposals(boxes(30, side=900), 2, 5, 4, 224, {offset}, ints(12, 0, 18))"
@@ -82,10 +84,10 @@ CASES = [
     *(
         "V.generate_proposals(uniform(2, 3, 4, 5), x(2, 12, 4, 5).detach(), T([[30.0, 40], [25, 20]]),"
         f" boxes(4, 5, 3, side=40), uniform(4, 5, 3, 4), {options}, return_rois_num=True)"
-        for options in ("40, 10, 0.5, 4", "0, 0, 0.8, 0.1, 0.9, True", "20, 5, 0", "min_size=99")
+        for options in ("40, 10, 0.5, 4", "0, 0, 0.8, 0.1, 0.9, True", "0, 5, 0", "min_size=99")
     ),
     f"V.yolo_box(x(2, 21, 3, 4).detach(), ints([90, 120], [50, 60]), {ANCHORS[:6]}, 2, 0.4, 32)",
-    f"V.yolo_box(x(2, 24, 3, 3).detach(), ints([9, 12], [5, 6]), {ANCHORS[:6]}, 2, 0.4, 8, False, None, 1.2, True, 0.3)",
+    f"V.yolo_box(x(2, 24, 3, 3).detach(), ints([9, 12], [5, 6]), {ANCHORS[:6]}, 2, 0.4, 8, False, '', 1.2, True, 0.3)",
     *(
         f"V.yolo_loss(x(2, 24, 4, 4), truth(), ints([0, 2, 1, 1], [2, 2, 0, 1]), {ANCHORS}, {options})"
         for options in ("[0, 1, 3], 3, 0.3, 16", "[4, 2, 3], 3, 0.5, 16, uniform(2, 4), False, None, 1.1")
@@ -101,6 +103,15 @@ def test_values_and_gradients(oracle, case):
 def test_nms_honours_top_k_without_categories():
     boxes = to_tensor([[0.0, 0, 1, 1], [2, 2, 3, 3], [4, 4, 5, 5]])
     assert V.nms(boxes, scores=to_tensor([1.0, 3, 2]), top_k=2).tolist() == [1, 2]
+
+
+def test_true_boxes_in_one_cell_each_add_to_the_gradient():
+    def gradient(count):
+        x = sampan.full([1, 7, 1, 1], 0.3).requires_grad_()
+        truth, labels = sampan.full([1, count, 4], 0.4), sampan.zeros([1, count], "int32")
+        return sampan.grad(V.yolo_loss(x, truth, labels, [4, 4], [0], 2, 0.5, 8), x)[0].numpy().ravel()
+
+    np.testing.assert_allclose(gradient(2), gradient(1) * [2, 2, 2, 2, 1, 2, 2], rtol=1e-6)
 
 
 @pytest.mark.parametrize("pool", [V.roi_align, V.roi_pool, V.psroi_pool])

@@ -7,7 +7,7 @@ ABSENT = {
     "": """async_save disable_compat enable_compat enable_static float8_e4m3fn float8_e5m2 pstring raw uint16 uint32
         uint64""",
     # Paddle's internals
-    "_C_ops": "anchor_generator argsort box_coder distribute_fpn_proposals flash_attn matrix_nms multiclass_nms3",
+    "_C_ops": "anchor_generator argsort flash_attn",
     "_legacy_C_ops": "argsort coalesce_tensor",
     "amp.debugging": """TensorCheckerConfig collect_operator_stats compare_accuracy disable_operator_stats_collection
         disable_tensor_checker enable_operator_stats_collection enable_tensor_checker""",

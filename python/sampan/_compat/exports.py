@@ -43,6 +43,10 @@ EXPORTS = {
         "reader": "batch",
         "version": "__git_commit__=commit",
     },
+    "_C_ops": {
+        "_compat.detection": "box_coder distribute_fpn_proposals matrix_nms",
+        "vision.ops.suppression": "multiclass_nms3=_multiclass_nms3",
+    },
     "base": {
         "": f"{_PLACES} ParamAttr get_flags in_dygraph_mode=in_dynamic_mode is_compiled_with_cuda set_flags",
         "static": "Executor Program default_main_program default_startup_program global_scope program_guard",

@@ -91,7 +91,7 @@ RECORDS = {
     ),
     "roi_argmax": Record(
         roi_argmax,
-        [(Draw(2, 3, 4, 5), BOXES, IMAGES, [2, 4]), (Draw(2, 3, 0, 5), BOXES, IMAGES, [1, 1])],
+        [(Draw(2, 3, 4, 5), BOXES, IMAGES, [2, 4]), (Draw(2, 3, 0, 5), BOXES.astype("float16"), IMAGES, [1, 1])],
         [Bad((Draw(2, 3, 4, 5), BOXES, IMAGES, [2, 0]), "2 positive lengths")],
     ),
     "nms": Record(

@@ -17,7 +17,7 @@ def pad(x, paddings, mode, value):
 
 
 def cubic(d, a):
-    near, far = (a + 2) * d**3 - (a + 3) * d**2 + 1, a * (d**3 - 5 * d**2 + 8 * d - 4)
+    near, far = (d - 1) * ((a + 2) * d**2 - d - 1), a * (d - 1) * (d - 2) ** 2
     return np.where(d < 1, near, np.where(d < 2, far, 0))
 
 

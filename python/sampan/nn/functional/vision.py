@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, cast
 from sampan._C import Tensor, ops
 from sampan._errors import describe, invalid
 from sampan._types import dtype
+from sampan.nn.functional._window import channels_first, channels_last
 from sampan.tensor._arguments import integer, integers, shape_of
 from sampan.tensor._define import F, aliases
 
@@ -35,21 +36,19 @@ _MODES = {
 }
 
 
-def _channels_first(x: Tensor, data_format: str | None, ranks: Sequence[int] = (4,)) -> Tensor:
+def _from_format(x: Tensor, data_format: str | None, ranks: Sequence[int] = (4,)) -> Tensor:
     """View images with their channels as the second axis."""
     rank = len(shape_of(x))
     if rank not in ranks:
         raise invalid(f"the input must have {' or '.join(map(str, ranks))} axes, but has shape {list(x.shape)}")
     if data_format is not None and data_format not in _FORMATS[rank]:
         raise invalid(f"{rank} axes take a data_format in {_FORMATS[rank]}, not {data_format!r}")
-    return ops.transpose(x, [0, rank - 1, *range(1, rank - 1)]) if data_format == _FORMATS[rank][1] else x
+    return channels_first(x) if data_format == _FORMATS[rank][1] else x
 
 
 def _in_format(x: Tensor, data_format: str | None) -> Tensor:
-    """Undo `_channels_first`."""
-    if data_format is None or data_format[1] == "C":
-        return x
-    return ops.contiguous(ops.transpose(x, [0, *range(2, x.ndim), 1]))
+    """Undo `_from_format`."""
+    return x if data_format is None or data_format[1] == "C" else channels_last(x)
 
 
 def _for_each_axis(value: Any, axes: int, what: str) -> Sequence[Any]:
@@ -81,13 +80,13 @@ def _also_in_torch_order(function: F) -> F:
     """Take a sixth argument that is no `align_mode` as `recompute_scale_factor`, and a seventh as `antialias`."""
 
     @functools.wraps(function)
-    def reordering(*args: Any, **kwargs: Any) -> Any:
+    def _reordering(*args: Any, **kwargs: Any) -> Any:
         if len(args) in (6, 7) and all(arg is None or isinstance(arg, bool) for arg in args[5:]):
             options = dict(zip(("recompute_scale_factor", "antialias"), args[5:], strict=False))
             return function(*args[:5], **options, **kwargs)
         return function(*args, **kwargs)
 
-    return cast(F, reordering)
+    return cast(F, _reordering)
 
 
 @_also_in_torch_order
@@ -115,7 +114,7 @@ def interpolate(
         raise invalid(f"the mode must be one of {', '.join(_MODES)}, not {mode!r}")
     method, ranks = _MODES[mode.lower()]
     data_format = data_format and data_format.upper()
-    x = _channels_first(x, data_format, ranks)
+    x = _from_format(x, data_format, ranks)
     space = x.shape[2:]
     if not isinstance(align_corners, bool):
         raise invalid(f"align_corners must be a bool, not {describe(align_corners)}", TypeError)
@@ -157,10 +156,6 @@ def upsample(
     return interpolate(x, size, scale_factor, mode, align_corners, align_mode=align_mode, data_format=data_format)
 
 
-def _vector(values: Sequence[float], like: Tensor) -> Tensor:
-    return ops.stack([ops.full([], value, like.dtype) for value in values], 0)
-
-
 @aliases(x="input")
 def grid_sample(
     x: Tensor,
@@ -185,7 +180,7 @@ def grid_sample(
 
     if grid.dtype is not dtype.FLOAT64:
         grid = grid.astype("float32")
-    last = _vector(shape[:1:-1], grid) - 1
+    last = ops.stack([ops.full([], length - 1, grid.dtype) for length in shape[:1:-1]], 0)
     extent, margin = (last, 0.0) if align_corners else (last + 1, 0.5)
     points = (grid + 1) * (extent / 2)
     if padding_mode == "reflection":
@@ -229,7 +224,7 @@ def _rearranged(x: Tensor, split: list[int], order: list[int], merged: list[int]
 
 def pixel_shuffle(x: Tensor, upscale_factor: int, data_format: str = "NCHW", name: str | None = None) -> Tensor:
     """Turn each run of `upscale_factor` squared channels into a square of pixels."""
-    x, r = _channels_first(x, data_format), upscale_factor
+    x, r = _from_format(x, data_format), upscale_factor
     n, c, h, w = x.shape
     c = _divide(c, r, "number of channels", 2)
     return _rearranged(x, [n, c, r, r, h, w], [0, 1, 4, 2, 5, 3], [n, c, h * r, w * r], data_format)
@@ -237,7 +232,7 @@ def pixel_shuffle(x: Tensor, upscale_factor: int, data_format: str = "NCHW", nam
 
 def pixel_unshuffle(x: Tensor, downscale_factor: int, data_format: str = "NCHW", name: str | None = None) -> Tensor:
     """Turn each square of pixels into a run of channels, undoing `pixel_shuffle`."""
-    x, r = _channels_first(x, data_format), downscale_factor
+    x, r = _from_format(x, data_format), downscale_factor
     n, c, h, w = x.shape
     h, w = _divide(h, r, "height"), _divide(w, r, "width")
     return _rearranged(x, [n, c, h, r, w, r], [0, 1, 3, 5, 2, 4], [n, c * r * r, h, w], data_format)
@@ -245,7 +240,7 @@ def pixel_unshuffle(x: Tensor, downscale_factor: int, data_format: str = "NCHW",
 
 def channel_shuffle(x: Tensor, groups: int, data_format: str = "NCHW", name: str | None = None) -> Tensor:
     """Split the channels into `groups` runs, and interleave those."""
-    x = _channels_first(x, data_format)
+    x = _from_format(x, data_format)
     n, c, h, w = x.shape
     split = [n, groups, _divide(c, groups, "number of channels"), h, w]
     return _rearranged(x, split, [0, 2, 1, 3, 4], [n, c, h, w], data_format)
@@ -255,7 +250,7 @@ def temporal_shift(
     x: Tensor, seg_num: int, shift_ratio: float = 0.25, name: str | None = None, data_format: str = "NCHW"
 ) -> Tensor:
     """In each clip of `seg_num` frames, delay the first `shift_ratio` of the channels by one and advance the next."""
-    x = _channels_first(x, data_format)
+    x = _from_format(x, data_format)
     frames, channels, h, w = x.shape
     clips = _divide(frames, seg_num, "number of frames")
     if not 0 < shift_ratio < 0.5:

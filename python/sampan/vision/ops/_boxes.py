@@ -6,9 +6,13 @@
 from __future__ import annotations
 
 import math
+from typing import TYPE_CHECKING
 
 from sampan._C import Tensor, ops
 from sampan._errors import describe, invalid
+
+if TYPE_CHECKING:
+    from sampan._typing import DTypeLike
 
 
 def expect(x: Tensor, what: str, *lengths: int | None) -> list[int]:
@@ -21,7 +25,7 @@ def expect(x: Tensor, what: str, *lengths: int | None) -> list[int]:
     return x.shape
 
 
-def count_up(count: int, dtype: object = "int64") -> Tensor:
+def count_up(count: int, dtype: DTypeLike = "int64") -> Tensor:
     """Return the numbers below `count`."""
     return ops.cast(ops.arange(0, count, 1, "int64"), dtype)
 
