@@ -38,6 +38,8 @@ endif()
 set_source_files_properties(${simd_sources} PROPERTIES COMPILE_OPTIONS "-O3;${simd_options}")
 set_source_files_properties(src/cpu/attention.cpp src/cpu/channel_norm.cpp src/cpu/copy.cpp src/cpu/indexing.cpp
                             PROPERTIES COMPILE_OPTIONS -O3)
+# Eigen's SVD is by far the slowest file to compile.
+set_source_files_properties(src/cpu/svd.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
 if(SAMPAN_PYTHON)
   execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir

@@ -79,6 +79,19 @@ Tensors unfused_layer_norm_grad(const Tensor& grad, const Tensor& x, const Tenso
 Tensor unfused_gelu_grad(const Tensor& grad, const Tensor& x);
 Tensor unfused_gelu_tanh_grad(const Tensor& grad, const Tensor& x);
 Tensor unfused_mish_grad(const Tensor& grad, const Tensor& x);
+
+Tensors triangular_solve_grad(const Tensor& grad, const Tensor& x, const Tensor& out, bool upper, bool unit);
+Tensors solve_grad(const Tensor& grad, const Tensor& x, const Tensor& out);
+Tensor lu_grad(const Tensor& grad, const Tensor& factors, const Tensor& pivots);
+Tensor cholesky_grad(const Tensor& grad, const Tensor& out);
+Tensor matrix_exp_grad(const Tensor& grad, const Tensor& x);
+Tensor qr_grad(const Tensor& by_q, const Tensor& by_r, const Tensor& q, const Tensor& r);
+Tensor svd_grad(TensorSpan grads, const Tensor& u, const Tensor& s, const Tensor& vh);
+Tensor svdvals_grad(const Tensor& grad, const Tensor& x);
+Tensor eigh_grad(TensorSpan grads, const Tensor& values, const Tensor& vectors);
+Tensor eigvalsh_grad(const Tensor& grad, const Tensor& x);
+Tensor eig_grad(TensorSpan grads, const Tensor& values, const Tensor& vectors);
+
 Tensor unfused_cross_entropy_grad(const Tensor& grad, const Tensor& logits, const Tensor& label, int64_t ignore_index);
 
 }  // namespace sampan

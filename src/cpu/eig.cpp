@@ -1,0 +1,52 @@
+#include <Eigen/Eigenvalues>
+
+#include "cpu/matrices.h"
+
+namespace sampan::cpu {
+namespace {
+
+using Eigen::MatrixX;
+
+template <class T>
+void store_upright(const Tensor& out, int64_t index, MatrixX<T> vectors) {
+  for (Eigen::Index j = 0; j < vectors.cols(); ++j) vectors.col(j) *= upright_factor(vectors, j);
+  store(out, index, vectors);
+}
+
+}  // namespace
+
+// `vectors` may be absent.
+void eigh(const Tensor& x, Tensor& values, Tensor& vectors) {
+  for_each_matrix(x, [&]<class T>(const MatrixX<T>& matrix, int64_t index) {
+    const Eigen::Index n = matrix.rows();
+    if (!matrix.allFinite()) {
+      store<double>(values, index, Eigen::MatrixXd::Constant(n, 1, NAN));
+      if (vectors) store<T>(vectors, index, MatrixX<T>::Constant(n, n, NAN));
+      return;
+    }
+    const Eigen::SelfAdjointEigenSolver<MatrixX<T>> solver(
+        hermitian(matrix), vectors ? Eigen::ComputeEigenvectors : Eigen::EigenvaluesOnly);
+    require(solver.info() == Eigen::Success, "the eigenvalues of matrix {} did not converge", index);
+    store<double>(values, index, solver.eigenvalues());
+    if (vectors) store_upright(vectors, index, solver.eigenvectors());
+  });
+}
+
+void eigvalsh(const Tensor& x, Tensor& out) {
+  Tensor no_vectors;
+  eigh(x, out, no_vectors);
+}
+
+void eig(const Tensor& x, Tensor& values, Tensor& vectors) {
+  for_each_matrix(x, [&]<class T>(const MatrixX<T>& matrix, int64_t index) {
+    using Solver =
+        std::conditional_t<is_complex_v<T>, Eigen::ComplexEigenSolver<MatrixX<T>>, Eigen::EigenSolver<MatrixX<T>>>;
+    require(matrix.allFinite(), "matrix {} has elements that are not finite", index);
+    const Solver solver(matrix);
+    require(solver.info() == Eigen::Success, "the eigenvalues of matrix {} did not converge", index);
+    store<Complex>(values, index, solver.eigenvalues());
+    store_upright<Complex>(vectors, index, solver.eigenvectors());
+  });
+}
+
+}  // namespace sampan::cpu
