@@ -6,7 +6,7 @@ import reprlib
 import sys
 from types import FrameType
 
-_API_MODULES = ("sampan.tensor.", "sampan.nn.functional.")
+_API_MODULES = ("sampan.tensor.", "sampan.nn.functional.", "sampan.fft")
 
 
 def public_caller() -> str | None:

@@ -22,6 +22,8 @@ from sampan.tensor.random import *
 from sampan.tensor.reduction import *
 from sampan.tensor.search import *
 from sampan.tensor.sets import *
+from sampan.tensor.signal import *
+from sampan.tensor.solvers import *
 from sampan.tensor.special import *
 from sampan.tensor.stat import *
 from sampan.tensor.tables import *

@@ -10,9 +10,12 @@ from sampan._C import Tensor, ops
 from sampan._errors import describe, invalid
 from sampan._types import COMPLEXES, HALVES
 from sampan._types import dtype as DType
+from sampan.tensor._arguments import axis_of
 from sampan.tensor._define import aliases, in_place, in_place_view, into, method
 from sampan.tensor.attribute import _tensor
-from sampan.tensor.math import _fill_where, _inexact, _promoted, _widened
+from sampan.tensor.creation import triu_indices
+from sampan.tensor.manipulation import matrix_transpose
+from sampan.tensor.math import _by_parts, _fill_where, _inexact, _promoted, _widened
 from sampan.tensor.reduction import _as, _axes
 
 if TYPE_CHECKING:
@@ -24,10 +27,16 @@ if TYPE_CHECKING:
 __all__ = [
     "addmm",
     "addmm_",
+    "baddbmm",
+    "baddbmm_",
     "bmm",
+    "cdist",
+    "corrcoef",
+    "cov",
     "cross",
     "dist",
     "dot",
+    "ger",
     "inner",
     "kron",
     "matmul",
@@ -35,16 +44,40 @@ __all__ = [
     "mv",
     "norm",
     "outer",
+    "pdist",
     "t",
     "t_",
+    "vecdot",
 ]
 
 # Paddle's default axis of `cross`: one more than any tensor of its own can have.
 _FIRST_AXIS_OF_3 = 9
+# For each mode of `cdist`, how many points a side may have before Euclidean distances come from a matrix product.
+_DIRECT_POINTS = {
+    "use_mm_for_euclid_dist_if_necessary": 25,
+    "use_mm_for_euclid_dist": 0,
+    "donot_use_mm_for_euclid_dist": math.inf,
+}
 
 
 def _misshapen(rule: str, *tensors: Tensor, error: type[Exception] = ValueError) -> Exception:
     return invalid(f"takes {rule}, not {' and '.join(str(list(x.shape)) for x in tensors)}", error)
+
+
+def _sides(x: Tensor, *, square: bool = False) -> tuple[int, int]:
+    """Return how many rows and columns the matrices in the last two axes have."""
+    shape = _tensor(x).shape
+    if len(shape) < 2 or (square and shape[-2] != shape[-1]):
+        raise _misshapen("square matrices" if square else "matrices", x)
+    return shape[-2], shape[-1]
+
+
+def _conjugate(x: Tensor) -> Tensor:
+    return ops.conj(x) if _tensor(x).dtype in COMPLEXES else x
+
+
+def _adjoint(x: Tensor) -> Tensor:
+    return matrix_transpose(_conjugate(x))
 
 
 # Products
@@ -89,6 +122,13 @@ def mv(x: Tensor, vec: Tensor, name: str | None = None) -> Tensor:
     return x @ vec
 
 
+def _blend(input: Tensor, product: Tensor, beta: float, alpha: float) -> Tensor:
+    product = product if alpha == 1 else ops.scale(product, alpha, 0)
+    if beta != 1:
+        input = ops.scale(input, beta, 0) if beta else _fill_where(ops.full((), True, DType.BOOL), 0, input)
+    return ops.broadcast_to(input, product.shape) + product
+
+
 @method
 def addmm(
     input: Tensor, x: Tensor, y: Tensor, beta: float = 1.0, alpha: float = 1.0, name: str | None = None
@@ -96,10 +136,17 @@ def addmm(
     """Return `beta * input + alpha * (x @ y)`. With a `beta` of 0, not even NaN in `input` counts."""
     if (_tensor(input).ndim, _tensor(x).ndim, _tensor(y).ndim) not in ((1, 2, 2), (2, 2, 2)):
         raise _misshapen("a vector or matrix and two matrices", input, x, y)
-    product = x @ y if alpha == 1 else ops.scale(x @ y, alpha, 0)
-    if beta != 1:
-        input = ops.scale(input, beta, 0) if beta else _fill_where(ops.full((), True, DType.BOOL), 0, input)
-    return ops.broadcast_to(input, product.shape) + product
+    return _blend(input, x @ y, beta, alpha)
+
+
+@method
+def baddbmm(
+    input: Tensor, x: Tensor, y: Tensor, beta: float = 1.0, alpha: float = 1.0, name: str | None = None
+) -> Tensor:
+    """Do `addmm` on batches. An `input` with two axes has one row for each matrix of the batch."""
+    if _tensor(input).ndim not in (2, 3):
+        raise _misshapen("an input with two or three axes", input)
+    return _blend(ops.unsqueeze(input, 1) if input.ndim == 2 else input, bmm(x, y), beta, alpha)
 
 
 @method
@@ -110,6 +157,11 @@ def dot(x: Tensor, y: Tensor, name: str | None = None, *, out: Tensor | None = N
     if _tensor(x).shape != _tensor(y).shape or x.ndim not in (1, 2):
         raise _misshapen("two vectors or two matrices of one shape", x, y, error=RuntimeError)
     return into(out, ops.sum(x * y, -1, False))
+
+
+def vecdot(x: Tensor, y: Tensor, axis: int = -1, name: str | None = None) -> Tensor:
+    """Return the dot products along `axis` of the conjugate of `x` with `y`. The two broadcast."""
+    return ops.multiply(_conjugate(x), y).sum(axis)
 
 
 @method
@@ -167,7 +219,9 @@ def det(x: Tensor, name: str | None = None) -> Tensor:
     return ops.det(x)
 
 
+ger = outer
 addmm_ = method(in_place(addmm))
+baddbmm_ = method(in_place(baddbmm))
 t_ = method(in_place_view(t))
 
 
@@ -221,13 +275,20 @@ def vector_norm(
 def matrix_norm(
     x: Tensor, p: float | str = "fro", axis: Sequence[int] = (-2, -1), keepdim: bool = False, name: str | None = None
 ) -> Tensor:
-    """Return a norm of the matrices in two axes: 'fro', or the extreme sum of a column (±1) or of a row (±inf)."""
+    """Return a norm of the matrices in two axes.
+
+    It is 'fro', the sum ('nuc') or an extreme (±2) of the singular values, or the extreme sum of a column (±1) or of a
+    row (±inf).
+    """
     if not isinstance(axis, (list, tuple)) or len(axis) != 2:
         raise invalid(f"a matrix norm needs two axes, not {axis!r}")
     if p == "fro":
         return vector_norm(x, 2, axis, keepdim)
     if p in ("nuc", 2, -2):
-        raise invalid(f"the matrix norm of order {p!r} needs an SVD, which Sampan lacks", NotImplementedError)
+        axes = [axis_of(item, _tensor(x).shape) for item in axis]
+        values = ops.svdvals(ops.transpose(x, [i for i in range(x.ndim) if i not in axes] + axes))
+        result = _norm(values, 1 if p == "nuc" else math.copysign(math.inf, float(p)), -1, False)
+        return ops.unsqueeze(result, sorted(axes)) if keepdim else result
     if isinstance(p, str) or abs(p) not in (1, math.inf):
         raise invalid(f"the order of a matrix norm must be 'fro', 'nuc', ±1, ±2 or ±inf, not {p!r}")
     sums = vector_norm(x, 1, axis[0] if abs(p) == 1 else axis[1], True)
@@ -259,3 +320,83 @@ def norm(
 def dist(x: Tensor, y: Tensor, p: float | Tensor = 2, name: str | None = None) -> Tensor:
     """Return the `p`-norm of all the elements of `x - y`."""
     return vector_norm(ops.subtract(x, y), float(p))
+
+
+@method
+def cdist(
+    x: Tensor,
+    y: Tensor,
+    p: float = 2.0,
+    compute_mode: str = "use_mm_for_euclid_dist_if_necessary",
+    name: str | None = None,
+) -> Tensor:
+    """Return the distance in the `p`-norm from each row of `x` to each row of `y`."""
+    if compute_mode not in _DIRECT_POINTS:
+        raise invalid(f"compute_mode must be one of {list(_DIRECT_POINTS)}, not {compute_mode!r}")
+    if min(_tensor(x).ndim, _tensor(y).ndim) < 2 or x.shape[-1] != y.shape[-1]:
+        raise _misshapen("matrices with equally long rows", x, y, error=AssertionError)
+    if p < 0:
+        raise invalid(f"p must not be negative, but is {p}", AssertionError)
+    if p != 2 or x.dtype in HALVES or max(x.shape[-2], y.shape[-2]) <= _DIRECT_POINTS[compute_mode]:
+        return vector_norm(ops.unsqueeze(x, -2) - ops.unsqueeze(y, -3), p, -1)
+    squares = ops.sum(ops.square(x), -1, True) + matrix_transpose(ops.sum(ops.square(y), -1, True))
+    return _power(ops.relu(squares + ops.matmul(x * -2, y, False, True)), 0.5)
+
+
+def pdist(x: Tensor, p: float = 2.0, name: str | None = None) -> Tensor:
+    """Return the distance in the `p`-norm from each row of a matrix to each later row, as one vector."""
+    if _tensor(x).ndim != 2:
+        raise _misshapen("a matrix", x, error=AssertionError)
+    first, second = triu_indices(len(x), len(x), 1)
+    return vector_norm(x[first] - x[second], p, -1)
+
+
+# Covariance
+
+
+def _weights(weights: Tensor, name: str, ones: Tensor) -> Tensor:
+    if _tensor(weights).shape != ones.shape:
+        raise _misshapen(f"{name} for {len(ones)} observations", weights)
+    if (weights < 0).any():
+        raise invalid(f"{name} must not be negative, but one is {weights.min().item()}")
+    return weights.astype(ones.dtype)
+
+
+@method
+def cov(
+    x: Tensor,
+    rowvar: bool = True,
+    ddof: bool = True,
+    fweights: Tensor | None = None,
+    aweights: Tensor | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """Return the covariances of the rows, or else of the columns, unbiased if `ddof`.
+
+    `fweights` says how often each observation was made, and `aweights` how much it counts.
+    """
+    if _tensor(x).ndim not in (1, 2):
+        raise _misshapen("a vector or a matrix", x)
+    x = ops.unsqueeze(_inexact(x), 0) if x.ndim == 1 else _inexact(x if rowvar or len(x) == 1 else x.T)
+    weights = ops.real(ops.full(x.shape[1:], 1, x.dtype))
+    if fweights is not None:
+        weights = _weights(fweights, "fweights", weights)
+        if (weights != ops.floor(weights)).any():
+            raise invalid("fweights must be whole numbers")
+    importance = 1 if aweights is None else _weights(aweights, "aweights", weights)
+    weights = weights * importance
+    total = weights.sum()
+    freedom = ops.relu(total - (weights * importance).sum() / total) if ddof else total
+    centred = x - ops.sum(x * weights, 1, True) / total
+    return ops.squeeze((centred * weights) @ _adjoint(centred) / freedom, ())
+
+
+@method
+def corrcoef(x: Tensor, rowvar: bool = True, name: str | None = None) -> Tensor:
+    """Return Pearson's correlation coefficients of the rows, or else of the columns."""
+    covariances = cov(x, rowvar)
+    if covariances.ndim == 0:
+        return covariances / covariances
+    deviations = ops.sqrt(ops.real(ops.diagonal(covariances, 0, 0, 1)))
+    result = covariances / deviations / ops.unsqueeze(deviations, 1)
+    return _by_parts(lambda part: ops.clip(part, -1, 1), result) if x.dtype in COMPLEXES else ops.clip(result, -1, 1)
