@@ -17,6 +17,7 @@ LOPSIDED = POSITIVE + np.triu(SQUARE, 1) / 4
 COMPLEX = SQUARE + 1j * doubles(2, 3, 3, seed=1)
 SINGULAR = np.array([[1.0, 2], [2, 4]])
 DEFICIENT = doubles(5, 2) @ doubles(2, 3)
+BOTH = (False, True)
 ORDERS = [None, "fro", "nuc", 1, -1, 2, -2, INF, -INF]
 
 DIFFERENTIABLE = [
@@ -52,7 +53,7 @@ OTHERS = [
     *(Call("linalg.matrix_rank", DEFICIENT, **limits) for limits in [{}, {"tol": 1.5}, {"atol": 1.5}, {"rtol": 0.9}]),
     *(Call("linalg.matrix_exp", x) for x in (SQUARE, SQUARE.astype("float32") / 4, SQUARE * 9, doubles())),
     *(Call("linalg.slogdet", x) for x in (SINGULAR, COMPLEX, doubles(0, 0))),
-    *(Call("linalg.ormqr", SQUARE, SIDES[..., 0], POSITIVE, left, flip) for left in (False, True) for flip in (False, True)),
+    *(Call("linalg.ormqr", SQUARE, SIDES[..., 0], POSITIVE, left, flip) for left in BOTH for flip in BOTH),
     *(Call("linalg.householder_product", x, tau) for x, tau in [(TALL, SIDES[:, 0]), (COMPLEX, COMPLEX[:, 0])]),
     Call("linalg.ormqr", TALL[0], SIDES[0, :, 0], WIDE),
     Call("linalg.lstsq", DEFICIENT, doubles(5, 1), 1e-9, "gelsd"),
