@@ -124,7 +124,7 @@ def _family(stem: str, summary: str, inverse: bool, real: _Real = None) -> list[
         function.__name__ = function.__qualname__ = name
         function.__code__ = function.__code__.replace(co_name=name)
         function.__doc__ = function.__doc__ and function.__doc__.format(summary)
-        return aliases(x="input", **dim)(function)  # type: ignore[no-any-return]
+        return aliases(x="input", **dim)(function)
 
     return [named(one, stem, axis="dim"), named(two, f"{stem}2", axes="dim"), named(many, f"{stem}n", axes="dim")]
 

@@ -209,7 +209,7 @@ def _paired_axes(axes: Any, rank: int) -> tuple[list[int], list[int]]:
         if not 0 <= integer(axes) <= rank:
             raise invalid(f"the number of axes must be in [0, {rank}], but is {axes}", AssertionError)
         return list(range(-axes, 0)), list(range(axes))
-    if not axes or not (isinstance(axes[0], (list, tuple, range)) or getattr(axes[0], "ndim", 0)):
+    if not axes or not (isinstance(axes[0], Sequence) or getattr(axes[0], "shape", None)):
         axes = [axes]
     first, second = integers(axes[0]), integers(axes[:2][-1])
     return first + second[len(first) :], second + first[len(second) :]
