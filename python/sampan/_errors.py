@@ -6,7 +6,7 @@ import reprlib
 import sys
 from types import FrameType
 
-_API_MODULES = ("sampan.tensor.", "sampan.nn.functional.", "sampan.fft")
+_API_MODULES = ("sampan.tensor.", "sampan.nn.functional.", "sampan.fft", "sampan.vision.ops.")
 
 
 def public_caller() -> str | None:
