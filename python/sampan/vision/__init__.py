@@ -1,3 +1,4 @@
 """Computer vision."""
 
-from sampan.vision import ops as ops
+from sampan.vision import models, ops
+from sampan.vision.models import *

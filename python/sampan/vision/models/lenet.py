@@ -1,0 +1,23 @@
+"""LeNet (LeCun et al., 1998)."""
+
+from sampan import nn
+from sampan._C import Tensor
+
+
+class LeNet(nn.Layer):
+    """Classifies gray images of 28 by 28 pixels. With no classes, it gives features."""
+
+    def __init__(self, num_classes: int = 10) -> None:
+        super().__init__()
+        self.num_classes = num_classes
+        self.features = nn.Sequential(
+            nn.Conv2D(1, 6, 3, padding=1), nn.ReLU(), nn.MaxPool2D(2, 2),
+            nn.Conv2D(6, 16, 5), nn.ReLU(), nn.MaxPool2D(2, 2),
+        )  # fmt: skip
+        if num_classes > 0:
+            self.fc = nn.Sequential(nn.Linear(400, 120), nn.Linear(120, 84), nn.Linear(84, num_classes))
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        """Return logits or features."""
+        x = self.features(inputs)
+        return self.fc(x.flatten(1)) if self.num_classes > 0 else x
