@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import numbers
 from collections.abc import Sequence
 from typing import Any, TypeAlias
@@ -29,7 +28,7 @@ def expanded(x: Tensor, shape: Shape) -> Tensor:
 
 def joint_shape(*shapes: Shape) -> tuple[int, ...]:
     """Return the shape that several broadcast to."""
-    return tuple(functools.reduce(sampan.broadcast_shape, map(list, shapes)))
+    return tuple(sampan.broadcast_shapes(*shapes))
 
 
 def parameters(*values: Any) -> list[Tensor]:

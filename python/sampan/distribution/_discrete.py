@@ -131,7 +131,7 @@ class Binomial(Distribution):
 
     def sample(self, shape: Shape = ()) -> Tensor:
         shape = self._extend_shape(shape)
-        return like(self.probs, sampan.binomial(*(expanded(x.detach(), shape) for x in (self.total_count, self.probs))))
+        return like(self.probs, sampan.binomial(expanded(self.total_count, shape), self.probs.detach()))
 
     def log_prob(self, value: Tensor) -> Tensor:
         successes = like(self.probs, value)

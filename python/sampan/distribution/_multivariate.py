@@ -126,7 +126,7 @@ class LKJCholesky(Distribution):
     def _beta(self, alpha: Tensor, beta: Tensor, shape: Shape) -> Tensor:
         return Dirichlet(ops.stack(parameters(alpha, beta), -1)).sample(shape)[..., 0]
 
-    def sample(self, sample_shape: Shape = ()) -> Tensor:  # type: ignore[override]
+    def sample(self, sample_shape: Shape = ()) -> Tensor:
         shape = self._extend_shape(sample_shape)
         halves = ops.arange(0, self.dim - 1, 1, self.dtype) / 2
         marginals = self.concentration.detach().unsqueeze(-1) + (self.dim - 2) / 2 - halves
