@@ -92,6 +92,8 @@ Tensor eigh_grad(TensorSpan grads, const Tensor& values, const Tensor& vectors);
 Tensor eigvalsh_grad(const Tensor& grad, const Tensor& x);
 Tensor eig_grad(TensorSpan grads, const Tensor& values, const Tensor& vectors);
 
+/// Applies a derivative that a kernel has computed. The tape cannot differentiate that, so this refuses to be recorded.
+Tensor first_order_grad(const Tensor& grad, const Tensor& derivative);
 Tensor unfused_cross_entropy_grad(const Tensor& grad, const Tensor& logits, const Tensor& label, int64_t ignore_index);
 
 }  // namespace sampan

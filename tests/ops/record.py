@@ -71,6 +71,7 @@ class Record:
         extremes: Whether the op is defined on NaN, infinities and the ends of each dtype's range.
         underflows: Whether a result below the smallest normal number may be 0.
         sums_by_thread: Whether each thread adds up a part of its own, so that the bits depend on their number.
+        second_gradient: Whether the gradient has a gradient.
     """
 
     reference: Callable
@@ -81,6 +82,7 @@ class Record:
     extremes: bool = True
     underflows: bool = False
     sums_by_thread: bool = False
+    second_gradient: bool = True
 
 
 def unary(reference, *attrs, within=None, ulps=0, **options):

@@ -30,6 +30,8 @@ def as_function(subject, sample, dtype):
     def function(*tensors):
         given = {id(x): value for x, value in zip(inputs, tensors, strict=True)}
         results = subject.call(each(Array, lambda x: given[id(x)] if id(x) in given else x.tensor(), args))
+        if subject.has("auxiliary_results"):
+            return results[:1]
         return [result for result in results if result.dtype.name.lower() in INEXACT]
 
     return function, inputs
@@ -95,7 +97,7 @@ def test_first_gradient(subject):
         check_by_differences(function, inputs, note)
 
 
-@for_ops(has_gradient)
+@for_ops(lambda subject: has_gradient(subject) and subject.record.second_gradient)
 def test_second_gradient(subject):
     for function, inputs, results, note in cases(subject):
         check_by_differences(gradient_of(function, len(inputs)), inputs + random_like(results, 3), note)
