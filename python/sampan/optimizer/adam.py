@@ -18,6 +18,9 @@ class _Adaptive(Optimizer):
     """The moments of Adam and AdamW. Paddle has neither as a subclass of the other, and programs test for which."""
 
     _use_lowprecision_moment = False
+    # Subclasses look their state up by these.
+    _moment1_acc_str, _moment2_acc_str, _moment2_acc_max_str = "moment1", "moment2", "moment2_max"
+    _beta1_pow_acc_str, _beta2_pow_acc_str = "beta1_pow_acc", "beta2_pow_acc"
 
     def _configure(self, beta1: float | Tensor, beta2: float | Tensor, epsilon: float | Tensor, amsgrad: bool) -> None:
         if not (0 <= float(beta1) < 1 and 0 <= float(beta2) < 1 and float(epsilon) >= 0):

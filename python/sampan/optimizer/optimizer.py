@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
@@ -43,6 +44,16 @@ def _as_regularizer(weight_decay: Any) -> Any:
     return L2Decay(float(weight_decay))
 
 
+class _Derived:
+    """A property that a subclass may hide by assigning an attribute of the same name."""
+
+    def __init__(self, derive: Callable[[Any], Any]) -> None:
+        self._derive = derive
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self if instance is None else self._derive(instance)
+
+
 class Optimizer:
     """The base of optimizers.
 
@@ -53,7 +64,7 @@ class Optimizer:
     declare its state. Those of this package define `_update`, which also clips and decays in the same pass.
     """
 
-    _multi_precision = False
+    _multi_precision = _use_multi_tensor = False
     _decouples_decay = False
 
     def __init__(
@@ -278,6 +289,39 @@ class Optimizer:
         param = param_and_grad[0]
         dtype = DType.FLOAT32 if param.dtype in HALVES else param.dtype
         return ops.full((), _rate_of(param, float(self.get_lr())), dtype)
+
+    def _global_learning_rate(self, program: object = None) -> Tensor:
+        return ops.full((), float(self.get_lr()), DType.FLOAT64 if self._dtype is DType.FLOAT64 else DType.FLOAT32)
+
+    def _apply_optimize(
+        self, loss: object, startup_program: object, params_grads: Any, param_group_idx: int = 0
+    ) -> list[Any]:
+        return self.apply_gradients(params_grads["params"] if isinstance(params_grads, dict) else params_grads)
+
+    def _is_dtype_fp16_or_bf16(self, dtype: DType) -> bool:
+        return dtype in HALVES
+
+    @_Derived
+    def _dtype(self) -> DType:
+        return self._parameters()[0].dtype
+
+    @_Derived
+    def _master_weights(self) -> dict[str, Tensor]:
+        return {param.name: state[MASTER] for param, state in self._state.items() if MASTER in state}
+
+    @_Derived
+    def _accumulators(self) -> dict[str, dict[str, Tensor]]:
+        """The live state, by the accumulator's name and then by the parameter's, or its master weight's."""
+        accumulators: dict[str, dict[str, Tensor]] = defaultdict(dict)
+        for param, state in self._state.items():
+            for name, tensor in state.items():
+                if name != MASTER:
+                    accumulators[name][state.get(MASTER, param).name] = tensor
+        return accumulators
+
+    def get_opti_var_name_list(self) -> list[str]:
+        """Return the keys under which `state_dict` has the accumulators."""
+        return [key for key, value in self.state_dict().items() if isinstance(value, Tensor)]
 
     def _create_accumulators(self, block: object, parameters: Sequence[Tensor]) -> None:
         pass

@@ -45,6 +45,8 @@ class Momentum(Optimizer):
     Updates are always fused, whatever `use_multi_tensor` says.
     """
 
+    _velocity_acc_str = "velocity"
+
     def __init__(
         self,
         learning_rate: float | LRScheduler = 0.001,

@@ -1,0 +1,5 @@
+"""Where Paddle keeps `Momentum`."""
+
+from sampan.optimizer.sgd import Momentum
+
+__all__ = ["Momentum"]
