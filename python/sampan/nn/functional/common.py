@@ -1,16 +1,20 @@
-"""Affine maps, dropout and label smoothing."""
+"""Affine and bilinear maps, and changes to labels. As in Paddle, it also offers dropouts, padding and resizing."""
 
 from __future__ import annotations
 
-import numbers
-from collections.abc import Sequence
+from typing import Any
 
-from sampan import _C
 from sampan._C import Tensor, ops
-from sampan._errors import describe, invalid
-from sampan.tensor._define import aliases
+from sampan._errors import invalid
+from sampan._types import dtype as DType
+from sampan.nn.functional.distance import cosine_similarity  # noqa: F401
+from sampan.nn.functional.dropout import *  # noqa: F403
+from sampan.nn.functional.input import _require_ids
+from sampan.nn.functional.padding import *  # noqa: F403
+from sampan.nn.functional.vision import fold, interpolate, unfold, upsample  # noqa: F401
+from sampan.tensor._arguments import shape_of
 
-__all__ = ["dropout", "label_smooth", "linear"]
+__all__ = ["bilinear", "class_center_sample", "label_smooth", "linear"]
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, name: str | None = None) -> Tensor:
@@ -21,49 +25,19 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, name: str | No
     return product if bias is None else product + bias
 
 
-def _mask_shape(shape: list[int], axis: int | Sequence[int]) -> list[int]:
-    if not isinstance(axis, (int, list, tuple)):
-        raise invalid(f"axis must be an integer or a list of them, not {describe(axis)}", TypeError)
-    axes = [axis] if isinstance(axis, int) else axis
-    if not axes or not all(0 <= item < len(shape) for item in axes):
-        raise invalid(f"axis must be from 0 to {len(shape) - 1}, but is {axis}")
-    return [length if item in axes else 1 for item, length in enumerate(shape)]
-
-
-@aliases(x="input")
-def dropout(
-    x: Tensor,
-    p: float | Tensor = 0.5,
-    axis: int | Sequence[int] | None = None,
-    training: bool = True,
-    inplace: bool = False,
-    mode: str = "upscale_in_train",
-    name: str | None = None,
-) -> Tensor:
-    """Zero each element with probability `p`, or each whole slice that a position on `axis` picks.
-
-    The mode `upscale_in_train` divides the rest by `1 - p`; `downscale_in_infer` multiplies by that when not training.
-    """
-    if not isinstance(p, (float, Tensor, numbers.Real)):
-        raise invalid(f"p must be a number or a Tensor, not {describe(p)}", TypeError)
-    if not 0 <= (rate := float(p)) <= 1:
-        raise invalid(f"p must be from 0 to 1, but is {rate}")
-    if not (upscale := mode == "upscale_in_train") and mode != "downscale_in_infer":
-        raise invalid(f"mode must be 'upscale_in_train' or 'downscale_in_infer', not {mode!r}")
-    if rate == 0:
-        return x
-    if training:
-        shape = x.shape if axis is None else _mask_shape(x.shape, axis)
-        kept = 1 / (1 - rate) if upscale and rate < 1 else 1.0
-        result = ops.apply_mask(x, ops.dropout_mask(shape, x.dtype, rate, kept))
-    elif upscale:
-        return x if inplace else ops.assign(x)
-    else:
-        result = x * (1 - rate)
-    if inplace:
-        _C.overwrite(x, result)
-        return x
-    return result
+def bilinear(x1: Tensor, x2: Tensor, weight: Tensor, bias: Tensor | None = None, name: str | None = None) -> Tensor:
+    """Return `x1[n] @ weight[k] @ x2[n] + bias[0, k]` for each row `n` and output `k`."""
+    first, second, shape = shape_of(x1), shape_of(x2), shape_of(weight)
+    if len(shape) != 3 or first[1:] != shape[1:2] or second != [first[0], shape[2]]:
+        raise invalid(
+            f"x1, x2 and weight must have shapes [n, i], [n, j] and [k, i, j], not {list(first)}, {list(second)} "
+            f"and {list(shape)}"
+        )
+    if bias is not None and shape_of(bias) != [1, shape[0]]:
+        raise invalid(f"the bias must have shape [1, {shape[0]}], not {list(bias.shape)}")
+    rows = ops.matmul(x2, ops.flatten(weight, 0, 1), False, True)
+    product = ops.sum(ops.reshape(rows, [first[0], *shape[:2]]) * ops.unsqueeze(x1, [1]), [2], False)
+    return product if bias is None else product + bias
 
 
 def label_smooth(
@@ -75,3 +49,29 @@ def label_smooth(
     if label.ndim == 0:
         raise invalid("the label needs an axis of classes, but is 0-D")
     return label * (1.0 - epsilon) + (epsilon / max(label.shape[-1], 1) if prior_dist is None else prior_dist * epsilon)
+
+
+def _require_one_process(group: Any) -> None:
+    if getattr(group, "nranks", 1) > 1:
+        raise invalid(f"the classes cannot be shared out among a group of {group.nranks} processes")
+
+
+def class_center_sample(label: Tensor, num_classes: int, num_samples: int, group: Any = None) -> tuple[Tensor, Tensor]:
+    """Return the labels as positions in a sample of the classes, and that sample.
+
+    It starts with all the classes in `label`, in order. Others, drawn at random, fill it up to `num_samples`.
+    """
+    _require_one_process(group)
+    if len(shape_of(label)) != 1 or not 0 < num_samples <= num_classes:
+        raise invalid(
+            f"it takes a vector of labels and from 1 to {num_classes} samples, "
+            f"not shape {list(label.shape)} and {num_samples}"
+        )
+    _require_ids(label, num_classes)
+    absent = ops.full([num_classes], True, DType.BOOL)
+    absent[label] = False
+    present = ops.flatten(ops.nonzero(~absent), 0, 1)
+    shuffled = ops.randperm(num_classes, DType.INT64)
+    others = shuffled[absent[shuffled]][: max(num_samples - present.shape[0], 0)]
+    positions = ops.cumsum(ops.cast(~absent, label.dtype), 0) - 1
+    return positions[label], ops.concat([present, others], 0).astype(label.dtype)

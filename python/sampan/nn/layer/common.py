@@ -1,8 +1,7 @@
-"""The layers that nearly every model has."""
+"""The layers that nearly every model has. As in Paddle, dropouts, padding and resizing are found here too."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from sampan._C import Tensor, ops
@@ -10,13 +9,18 @@ from sampan._errors import invalid
 from sampan.framework.dtype import get_default_dtype
 from sampan.nn import functional as F
 from sampan.nn.functional.input import _padding_row
+from sampan.nn.layer.distance import CosineSimilarity  # noqa: F401
+from sampan.nn.layer.dropout import *  # noqa: F403
 from sampan.nn.layer.layers import Layer, _settings
+from sampan.nn.layer.padding import *  # noqa: F403
+from sampan.nn.layer.vision import Fold, Unfold, Upsample, UpsamplingBilinear2D, UpsamplingNearest2D  # noqa: F401
 from sampan.tensor._define import aliases
+from sampan.tensor.manipulation import unflatten
 
-__all__ = ["Dropout", "Embedding", "Flatten", "Identity", "Linear"]
+__all__ = ["Bilinear", "Embedding", "Flatten", "Identity", "Linear", "Unflatten"]
 
 if TYPE_CHECKING:
-    from sampan._typing import DTypeLike, PlaceLike
+    from sampan._typing import DTypeLike, IntsLike, PlaceLike
 
 
 class Identity(Layer):
@@ -56,6 +60,34 @@ class Linear(Layer):
         """Show the sizes and the dtype."""
         rows, columns = self.weight.shape
         return _settings(f"in_features={rows}, out_features={columns}, dtype={self._dtype}", name=self.name)
+
+
+class Bilinear(Layer):
+    """A bilinear form of two inputs for each output. The weight is `[out_features, in1_features, in2_features]`."""
+
+    def __init__(
+        self,
+        in1_features: int,
+        in2_features: int,
+        out_features: int,
+        weight_attr: Any = None,
+        bias_attr: Any = None,
+        name: str | None = None,
+    ) -> None:
+        super().__init__(dtype=get_default_dtype())
+        self._in1_features, self._in2_features, self._out_features = in1_features, in2_features, out_features
+        self._weight_attr, self._bias_attr, self._name = weight_attr, bias_attr, name
+        self.weight = self.create_parameter([out_features, in1_features, in2_features], attr=weight_attr)
+        self.bias = self.create_parameter([1, out_features], attr=bias_attr, is_bias=True)
+
+    def forward(self, x1: Tensor, x2: Tensor) -> Tensor:
+        """Return `x1[n] @ weight[k] @ x2[n] + bias[0, k]` for each row `n` and output `k`."""
+        return F.bilinear(x1, x2, self.weight, self.bias)
+
+    def extra_repr(self) -> str:
+        """Show the sizes and the dtype."""
+        inputs = f"in1_features={self._in1_features}, in2_features={self._in2_features}"
+        return _settings(inputs, f"out_features={self._out_features}, dtype={self._dtype}", name=self._name)
 
 
 class Embedding(Layer):
@@ -114,31 +146,6 @@ class Embedding(Layer):
         )
 
 
-class Dropout(Layer):
-    """Zeroes elements at random while training. `functional.dropout` explains the options."""
-
-    def __init__(
-        self,
-        p: float = 0.5,
-        inplace: bool = False,
-        axis: int | Sequence[int] | None = None,
-        mode: str = "upscale_in_train",
-        name: str | None = None,
-    ) -> None:
-        super().__init__()
-        self.p, self.inplace, self.axis, self.mode, self.name = p, inplace, axis, mode, name
-
-    def forward(self, input: Tensor) -> Tensor:
-        """Return `input` with some elements dropped."""
-        return F.dropout(input, self.p, self.axis, self.training, self.inplace, self.mode)
-
-    def extra_repr(self) -> str:
-        """Show the options."""
-        return (
-            _settings(f"p={self.p}, axis={self.axis}, mode={self.mode}", name=self.name) + f", inplace={self.inplace}"
-        )
-
-
 class Flatten(Layer):
     """Merges the axes from `start_axis` to `stop_axis` into one."""
 
@@ -149,3 +156,19 @@ class Flatten(Layer):
     def forward(self, input: Tensor) -> Tensor:
         """Return `input` with the axes merged."""
         return ops.flatten(input, self.start_axis, self.stop_axis)
+
+
+class Unflatten(Layer):
+    """Splits `axis` into axes of the lengths in `shape`."""
+
+    def __init__(self, axis: int, shape: IntsLike, name: str | None = None) -> None:
+        super().__init__()
+        self.axis, self.shape, self.name = axis, shape, name
+
+    def forward(self, input: Tensor) -> Tensor:
+        """Return `input` with the axis split."""
+        return unflatten(input, self.axis, self.shape)
+
+    def extra_repr(self) -> str:
+        """Show the options."""
+        return _settings(f"axis={self.axis}, shape={self.shape}", name=self.name)
