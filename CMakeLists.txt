@@ -3,6 +3,7 @@ project(sampan LANGUAGES CXX)
 
 option(SAMPAN_PYTHON "Build the Python module" ON)
 option(SAMPAN_TESTS "Build the C++ tests" OFF)
+option(SAMPAN_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -35,11 +36,17 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 else()
   set(simd_options -DHWY_COMPILE_ONLY_STATIC)
 endif()
-set_source_files_properties(${simd_sources} PROPERTIES COMPILE_OPTIONS "-O3;${simd_options}")
+set(vectorize $<$<NOT:$<BOOL:${SAMPAN_SANITIZE}>>:-O3>)
+set_source_files_properties(${simd_sources} PROPERTIES COMPILE_OPTIONS "${vectorize};${simd_options}")
 set_source_files_properties(src/cpu/attention.cpp src/cpu/channel_norm.cpp src/cpu/copy.cpp src/cpu/indexing.cpp
-                            PROPERTIES COMPILE_OPTIONS -O3)
+                            PROPERTIES COMPILE_OPTIONS ${vectorize})
 # Eigen's SVD is by far the slowest file to compile.
 set_source_files_properties(src/cpu/svd.cpp PROPERTIES COMPILE_OPTIONS -O1)
+
+if(SAMPAN_SANITIZE)
+  target_compile_options(sampan PUBLIC -O1 -g1 -fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all)
+  target_link_options(sampan PUBLIC -fsanitize=address,undefined)
+endif()
 
 if(SAMPAN_PYTHON)
   execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir

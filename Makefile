@@ -4,6 +4,7 @@ PYTHON ?= python3
 JOBS ?= $(shell nproc)
 BIN := $(CURDIR)/.venv/bin
 BUILD := build/dev
+SANITIZED := build/sanitize
 CXX_FILES = $(shell find src tests -name '*.cpp' -o -name '*.h')
 
 export PATH := $(BIN):$(PATH)
@@ -12,7 +13,7 @@ export PIP_DISABLE_PIP_VERSION_CHECK := 1
 export CXX
 export CCACHE_BASEDIR := $(CURDIR)
 
-.PHONY: demo build test lint format wheel check-wheel bench reference clean
+.PHONY: demo build test sanitize lint format wheel check-wheel bench reference clean
 .NOTPARALLEL:
 
 demo: build
@@ -26,6 +27,18 @@ test: .venv/test.installed build
 	$(BIN)/cmake --build $(BUILD) -j $(JOBS) --target sampan_tests
 	$(BUILD)/sampan_tests --gtest_brief=1
 	$(BIN)/pytest -q
+
+# The op tests and the bad arguments, on a copy of the package that is built with AddressSanitizer and UBSan. Python is
+# not, so the sanitizer's library must be loaded first, and libstdc++ with it for exceptions to work.
+sanitize: .venv/test.installed
+	$(BIN)/cmake -B $(SANITIZED) -G Ninja -DPython_EXECUTABLE=$(BIN)/python -DSAMPAN_SANITIZE=ON \
+	  -DCMAKE_CXX_COMPILER_LAUNCHER=ccache
+	$(BIN)/cmake --build $(SANITIZED) -j $(JOBS)
+	rm -rf $(SANITIZED)/python && cp -r python $(SANITIZED)/python
+	$(BIN)/cmake --install $(SANITIZED) --prefix $(SANITIZED)/python --component python
+	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
+	  ASAN_OPTIONS=detect_leaks=0 PYTHONPATH=$(CURDIR)/$(SANITIZED)/python \
+	  $(BIN)/pytest -q --capture=sys tests/ops tests/test_bad_arguments.py --ignore tests/ops/test_resources.py
 
 lint: .venv/lint.installed build
 	$(BIN)/ruff format --check .

@@ -22,6 +22,7 @@ void bind_tensor(nb::module_& module) {
       .def_prop_ro("ndim", &Tensor::rank)
       .def_prop_ro("itemsize", &Tensor::item_size)
       .def_prop_ro("_count", &Tensor::numel)
+      .def_prop_ro("_is_arranged", [](const Tensor& x) { return x.storage()->arrangement().has_value(); })
       .def_prop_ro("inplace_version", [](const Tensor& x) { return x.storage()->version(); })
       .def_prop_ro("is_leaf", autograd::is_leaf)
       .def_prop_rw(
