@@ -29,7 +29,8 @@ test: .venv/test.installed build
 	$(BIN)/pytest -q
 
 # The op tests and the bad arguments, on a copy of the package that is built with AddressSanitizer and UBSan. Python is
-# not, so the sanitizer's library must be loaded first, and libstdc++ with it for exceptions to work.
+# not, so the sanitizer's library must be loaded first, and libstdc++ with it for exceptions to work. -S keeps the
+# editable install from taking the copy's place.
 sanitize: .venv/test.installed
 	$(BIN)/cmake -B $(SANITIZED) -G Ninja -DPython_EXECUTABLE=$(BIN)/python -DSAMPAN_SANITIZE=ON \
 	  -DCMAKE_CXX_COMPILER_LAUNCHER=ccache
@@ -37,8 +38,8 @@ sanitize: .venv/test.installed
 	rm -rf $(SANITIZED)/python && cp -r python $(SANITIZED)/python
 	$(BIN)/cmake --install $(SANITIZED) --prefix $(SANITIZED)/python --component python
 	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
-	  ASAN_OPTIONS=detect_leaks=0 PYTHONPATH=$(CURDIR)/$(SANITIZED)/python \
-	  $(BIN)/pytest -q --capture=sys tests/ops tests/test_bad_arguments.py --ignore tests/ops/test_resources.py
+	  ASAN_OPTIONS=detect_leaks=0 PYTHONPATH=$(CURDIR)/$(SANITIZED)/python:$(wildcard $(CURDIR)/.venv/lib/*/site-packages) \
+	  $(BIN)/python -S -m pytest -q --capture=sys tests/ops tests/test_bad_arguments.py --ignore tests/ops/test_resources.py
 
 lint: .venv/lint.installed build
 	$(BIN)/ruff format --check .

@@ -10,10 +10,11 @@ void bind_tensor(nb::module_& module) {
   nb::class_<Tensor>(module, "Tensor", "An n-dimensional array that can record how it was computed.",
                      nb::dynamic_attr(), nb::is_weak_referenceable(), nb::type_slots(operator_slots()))
       .def("__init__",
-           [](Tensor* self, const nb::args& args, const nb::kwargs& kwargs) {
+           [](nb::pointer_and_handle<Tensor> self, const nb::args& args, const nb::kwargs& kwargs) {
              const nb::object made =
                  call_python(nb::module_::import_("sampan.tensor._convert").attr("construct"), args, kwargs);
-             new (self) Tensor(nb::cast<const Tensor&>(made));
+             new (self.p) Tensor(nb::cast<const Tensor&>(made));
+             self.h.attr("__dict__").attr("update")(made.attr("__dict__"));
            })
       .def_prop_ro("shape", [](const Tensor& x) { return wrap_shape(x.shape()); })
       .def_prop_ro("strides", [](const Tensor& x) { return nb::steal(PySequence_List(wrap_shape(x.strides()).ptr())); })
