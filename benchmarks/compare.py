@@ -13,7 +13,8 @@ import sys
 import time
 from pathlib import Path
 
-WORKLOADS = ["small_ops", "matmul", "ptb_tiny", "ptb", "mlp"]
+WORKLOADS = ["small_ops", "matmul", "ptb_tiny", "ptb", "mlp", "transformer", "resnet18_train", "mobilenet_train",
+             "resnet50_infer"]  # fmt: skip
 WORKER = str(Path(__file__).with_name("worker.py"))
 ROUNDS, SECONDS = 5, 0.5
 

@@ -77,6 +77,42 @@ def mlp(width: int = 512, batch: int = 128) -> Step:
     return _training(lambda: F.cross_entropy(model(x), y), paddle.optimizer.AdamW(1e-4, parameters=model.parameters()))
 
 
+def transformer(width: int = 256, tokens: int = 128, batch: int = 8) -> Step:
+    """Train four encoder layers with AdamW."""
+    paddle.seed(0)
+    blocks = [nn.TransformerEncoderLayer(width, 4, 4 * width, dropout=0.0, activation="gelu") for _ in range(4)]
+    model = nn.Sequential(*blocks, nn.Linear(width, 16))
+    x, y = _floats(batch, tokens, width), _ints(16, batch, tokens)
+    return _training(lambda: F.cross_entropy(model(x), y), paddle.optimizer.AdamW(1e-4, parameters=model.parameters()))
+
+
+def _image_training(model: nn.Layer, size: int, batch: int) -> Step:
+    x, y = _floats(batch, 3, size, size), _ints(10, batch)
+    return _training(lambda: F.cross_entropy(model(x), y), paddle.optimizer.Momentum(1e-6, parameters=model.parameters()))
+
+
+def resnet18_train(size: int = 96, batch: int = 16) -> Step:
+    """Train ResNet-18 with momentum."""
+    paddle.seed(0)
+    return _image_training(paddle.vision.models.resnet18(num_classes=10), size, batch)
+
+
+def mobilenet_train(size: int = 96, batch: int = 16) -> Step:
+    """Train MobileNetV2 with momentum, and without dropout, whose masks differ between frameworks."""
+    paddle.seed(0)
+    model = paddle.vision.models.mobilenet_v2(num_classes=10)
+    model.classifier[0].p = 0.0
+    return _image_training(model, size, batch)
+
+
+def resnet50_infer(size: int = 224, batch: int = 1) -> Step:
+    """Classify with ResNet-50."""
+    paddle.seed(0)
+    model, x = paddle.vision.models.resnet50(), _floats(batch, 3, size, size)
+    model.eval()
+    return paddle.no_grad()(lambda: float(model(x).abs().max()))
+
+
 def small_ops(size: int = 16) -> Step:
     """Run 1,000 ops on tiny tensors: the cost of a call."""
     a, b = _floats(size), _floats(size) * 0.1

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import torch
 import torch.nn.functional as F
+import torchvision
 from torch import nn
 
 Step = Callable[[], float]
@@ -61,6 +62,42 @@ def mlp(width: int = 512, batch: int = 128) -> Step:
     model = nn.Sequential(nn.Linear(784, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 10))
     x, y = torch.randn(batch, 784), torch.randint(10, (batch,))
     return _training(lambda: F.cross_entropy(model(x), y), torch.optim.AdamW(model.parameters(), 1e-4, fused=True))
+
+
+def transformer(width: int = 256, tokens: int = 128, batch: int = 8) -> Step:
+    """Train four encoder layers with AdamW."""
+    blocks = [nn.TransformerEncoderLayer(width, 4, 4 * width, 0.0, "gelu", batch_first=True) for _ in range(4)]
+    model = nn.Sequential(*blocks, nn.Linear(width, 16))
+    x, y = torch.randn(batch, tokens, width), torch.randint(16, (batch * tokens,))
+    adam = torch.optim.AdamW(model.parameters(), 1e-4, fused=True)
+    return _training(lambda: F.cross_entropy(model(x).flatten(0, 1), y), adam)
+
+
+def _images(batch: int, size: int) -> torch.Tensor:
+    """Channels-last, which is the faster of PyTorch's layouts."""
+    return torch.randn(batch, 3, size, size).to(memory_format=torch.channels_last)
+
+
+def _image_training(model: nn.Module, size: int, batch: int) -> Step:
+    model.to(memory_format=torch.channels_last)
+    x, y = _images(batch, size), torch.randint(10, (batch,))
+    return _training(lambda: F.cross_entropy(model(x), y), torch.optim.SGD(model.parameters(), 1e-6, 0.9, fused=True))
+
+
+def resnet18_train(size: int = 96, batch: int = 16) -> Step:
+    """Train ResNet-18 with momentum."""
+    return _image_training(torchvision.models.resnet18(num_classes=10), size, batch)
+
+
+def mobilenet_train(size: int = 96, batch: int = 16) -> Step:
+    """Train MobileNetV2 with momentum."""
+    return _image_training(torchvision.models.mobilenet_v2(num_classes=10, dropout=0.0), size, batch)
+
+
+def resnet50_infer(size: int = 224, batch: int = 1) -> Step:
+    """Classify with ResNet-50."""
+    model, x = torchvision.models.resnet50().eval().to(memory_format=torch.channels_last), _images(batch, size)
+    return torch.inference_mode()(lambda: model(x).abs().max().item())
 
 
 def small_ops(size: int = 16) -> Step:
