@@ -104,9 +104,7 @@ void conv_weight_grad(const Tensor& upstream, const Tensor& x, const Ints& /*ker
                       const Ints& paddings, const Ints& dilations, int64_t groups, Tensor& out) {
   if (upstream.numel() == 0 || x.numel() == 0) return full({}, 0, out.dtype(), out);
   const Convolution c = describe(x, upstream, out, strides, paddings, dilations, groups);
-  const Tensor grad = c.is_depthwise() ? filter_grad_depthwise(c) : filter_grad_by_gemm(c);
-  const int64_t depth = c.inputs() * c.taps();
-  copy(out.view({grad.shape(), {c.outputs() * depth, 1, c.taps(), depth}}), grad);
+  (c.is_depthwise() ? filter_grad_depthwise : filter_grad_by_gemm)(c, out);
 }
 
 }  // namespace sampan::cpu

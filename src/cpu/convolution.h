@@ -54,8 +54,8 @@ struct Convolution {
 void convolve_by_gemm(const Convolution& c, const Tensor& filters, const Tensor& bias);
 void convolve_depthwise(const Convolution& c, const Tensor& filters, const Tensor& bias);
 
-/// Take `y`, row-major, as a gradient, and return that of the filters as [groups, taps, inputs, outputs].
-Tensor filter_grad_by_gemm(const Convolution& c);
-Tensor filter_grad_depthwise(const Convolution& c);
+/// Take `y`, row-major, as a gradient, and store that of the filters in `grad`, which is row-major too.
+void filter_grad_by_gemm(const Convolution& c, Tensor& grad);
+void filter_grad_depthwise(const Convolution& c, Tensor& grad);
 
 }  // namespace sampan::cpu

@@ -66,7 +66,7 @@ void convolve_depthwise(const Convolution& c, const Tensor& filters, const Tenso
   });
 }
 
-Tensor filter_grad_depthwise(const Convolution& c) {
+void filter_grad_depthwise(const Convolution& c, Tensor& grad) {
   const int64_t rows = rows_of(c);
   const int64_t size = c.taps() * c.groups;
   const int64_t parts = std::min(ceil_div(rows, 16), kGradientParts);
@@ -82,9 +82,9 @@ Tensor filter_grad_depthwise(const Convolution& c) {
       }
     });
   });
-  Tensor grad = Tensor::empty({size}, c.x.dtype());
-  sum(partial, {0}, false, grad);
-  return grad.view({{c.groups, c.taps(), 1, 1}, {1, c.groups, 0, 0}});
+  Tensor by_tap = Tensor::empty({c.taps(), c.groups}, grad.dtype());
+  sum(partial, {0}, false, by_tap);
+  copy(grad.view({by_tap.shape(), {1, c.taps()}}), by_tap);
 }
 
 }  // namespace sampan::cpu

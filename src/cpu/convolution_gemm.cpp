@@ -2,9 +2,11 @@
 // cache just before the micro-kernel reads it.
 
 #include <cstring>
+#include <vector>
 
 #include "core/parallel.h"
 #include "cpu/convolution.h"
+#include "cpu/copy.h"
 #include "cpu/gemm.h"
 #include "cpu/kernels.h"
 #include "cpu/packed_weights.h"
@@ -15,8 +17,9 @@ namespace {
 /// Pixels whose results stay in L2 while all of the filters pass over them.
 constexpr int64_t kPixelBlock = 32 * kStripRows;
 /// For the filters' gradient: the pixels that one pass adds up, and how much of their patches it gathers at a time.
-constexpr int64_t kSummedPixels = 192;
-constexpr int64_t kGatheredDepth = 24 * kStripRows;
+constexpr int64_t kSummedPixels = 256;
+constexpr int64_t kGatheredDepth = 192;
+constexpr int64_t kLineElements = 16;
 /// Threads split the pixels, each adding into a gradient of its own, only while that is this small.
 constexpr int64_t kSmallGradient = 1 << 17;
 
@@ -107,16 +110,24 @@ std::shared_ptr<const Storage> pack_filters(const Convolution& c, const Tensor& 
   const int64_t panel_size = c.taps() * c.inputs() * width;
   const Ints& strides = filters.strides();
   const auto fill = [&](std::byte* memory) {
+    std::vector<int64_t> taps;
+    for (int64_t line = 0; line < filters.dim(3) * filters.dim(4); ++line) {
+      const int64_t start = line / filters.dim(4) * strides[3] + line % filters.dim(4) * strides[4];
+      for (int64_t w = 0; w < filters.dim(5); ++w) taps.push_back(start + w * strides[5]);
+    }
+    // The taps of a weight are adjacent, so all are read while a few channels are in the cache.
+    const int64_t chunk = taps.size() == 1 ? c.inputs() : 8;
     parallel_for(c.groups * panels, grain_for(panel_size), [&](int64_t begin, int64_t end) {
       T* to = reinterpret_cast<T*>(memory) + begin * panel_size;
-      for (int64_t panel = begin; panel < end; ++panel) {
+      for (int64_t panel = begin; panel < end; ++panel, to += panel_size) {
         const int64_t col = panel % panels * width;
         const T* first = filters.data<T>() + panel / panels * strides[0] + col * strides[1];
-        for (int64_t tap = 0; tap < c.taps(); ++tap, to += c.inputs() * width) {
-          const int64_t line = tap / filters.dim(5);
-          const T* from = first + line / filters.dim(4) * strides[3] + line % filters.dim(4) * strides[4] +
-                          tap % filters.dim(5) * strides[5];
-          kernels.pack(to, {from, strides[2], strides[1]}, c.inputs(), std::min(width, c.outputs() - col));
+        for (int64_t input = 0; input < c.inputs(); input += chunk) {
+          for (size_t tap = 0; tap < taps.size(); ++tap) {
+            kernels.pack(to + (tap * c.inputs() + input) * width,
+                         {first + input * strides[2] + taps[tap], strides[2], strides[1]},
+                         std::min(chunk, c.inputs() - input), std::min(width, c.outputs() - col));
+          }
         }
       }
     });
@@ -187,40 +198,26 @@ void convolve(const Convolution& c, const Tensor& filters, const Tensor& bias) {
       });
 }
 
-/// Stores the product of some rows and columns of the patches, transposed, and the same rows of `y`.
+/// Stores some columns of one group's gradient: the product of `y`, transposed, and the patches, over some pixels.
 template <class T>
 void multiply_transposed(const Convolution& c, int64_t group, Interval pixels, Interval depths, T* grad) {
-  const GemmKernels<T>& kernels = gemm_kernels<T>();
-  const int64_t width = kernels.panel_width;
-  const int64_t outputs = c.outputs();
-  const int64_t cols = even_block(outputs, l2_bytes() / 2 / sizeof(T) / kSummedPixels, width);
   const int64_t rows = even_block(pixels.size(), kSummedPixels, 1);
-  const Storage buffer(rows * (cols + kGatheredDepth) * sizeof(T));
-  T* const panels = reinterpret_cast<T*>(buffer.data());
+  const int64_t cols = even_block(depths.size(), kGatheredDepth, gemm_kernels<T>().panel_width);
+  const Storage buffer(rows * cols * sizeof(T));
   const Patches<T> patches(c, group);
-  const Matrix<const T> y{c.y.data<T>() + group * outputs, c.y.dim(4), 1};
-
-  for (int64_t col = 0; col < outputs; col += cols) {
-    for (int64_t pixel = pixels.begin; pixel < pixels.end; pixel += rows) {
-      Strip<T> strip{.cols = std::min(cols, outputs - col),
-                     .depth = std::min(rows, pixels.end - pixel),
-                     .b = panels,
-                     .b_stride = width,
-                     .c_stride = outputs,
-                     .addend_stride = outputs};
-      strip.panel_stride = strip.depth * width;
-      kernels.pack(panels, y.at(pixel, col), strip.depth, strip.cols);
-      for (int64_t k = depths.begin; k < depths.end; k += kGatheredDepth) {
-        const Interval part{k, std::min(k + kGatheredDepth, depths.end)};
-        const Matrix<const T> block = patches.gather(panels + rows * cols, {pixel, pixel + strip.depth}, part);
-        for (int64_t row = 0; row < part.size(); row += kStripRows) {
-          strip.rows = std::min(kStripRows, part.size() - row);
-          strip.a = {block.data + row, 1, block.row_stride};
-          strip.c = grad + (k + row) * outputs + col;
-          strip.addend = pixel > pixels.begin ? strip.c : nullptr;
-          kernels.multiply(strip);
-        }
-      }
+  const Matrix<const T> y{c.y.data<T>() + group * c.outputs(), c.y.dim(4), 1};
+  for (int64_t top = pixels.begin; top < pixels.end; top += rows) {
+    const Interval summed{top, std::min(top + rows, pixels.end)};
+    for (int64_t col = depths.begin; col < depths.end; col += cols) {
+      const Interval part{col, std::min(col + cols, depths.end)};
+      gemm<T>({.m = c.outputs(),
+               .n = part.size(),
+               .k = summed.size(),
+               .a = y.at(top, 0).transposed(),
+               .b = patches.look(reinterpret_cast<T*>(buffer.data()), summed, part),
+               .c = grad + col,
+               .accumulates = top > pixels.begin,
+               .c_stride = c.taps() * c.inputs()});
     }
   }
 }
@@ -231,35 +228,42 @@ void convolve_by_gemm(const Convolution& c, const Tensor& filters, const Tensor&
   visit_dtype<kFloat - kHalf>(c.x.dtype(), [&]<class T>() { convolve<T>(c, filters, bias); });
 }
 
-Tensor filter_grad_by_gemm(const Convolution& c) {
+void filter_grad_by_gemm(const Convolution& c, Tensor& grad) {
   const int64_t depth = c.taps() * c.inputs();
-  const int64_t strips = ceil_div(depth, kStripRows);
+  const int64_t lines = ceil_div(depth, kLineElements);
   const int64_t size = depth * c.outputs();
   const int64_t threads = c.groups % available_threads() == 0 ? 1 : available_threads();
   const int64_t pixel_parts = size <= kSmallGradient ? std::min(threads, ceil_div(c.pixels(), kSummedPixels)) : 1;
-  const int64_t depth_parts = std::min(threads / pixel_parts, strips);
+  const int64_t depth_parts = std::min(threads / pixel_parts, lines);
   const int64_t parts = pixel_parts * depth_parts;
-  const Tensor partial = Tensor::empty({pixel_parts, c.groups * size}, c.x.dtype());
+  const Tensor partial = pixel_parts == 1 ? grad : Tensor::empty({pixel_parts, grad.numel()}, grad.dtype());
 
-  visit_dtype<kFloat - kHalf>(c.x.dtype(), [&]<class T>() {
+  visit_dtype<kFloat - kHalf>(grad.dtype(), [&]<class T>() {
     parallel_for(c.groups * parts, grain_for(c.pixels() * size / parts / 4), [&](int64_t begin, int64_t end) {
       for (int64_t task = begin; task < end; ++task) {
         const int64_t group = task / parts;
         const int64_t p = task % parts / depth_parts;
         const int64_t d = task % depth_parts;
         const Interval pixels{c.pixels() * p / pixel_parts, c.pixels() * (p + 1) / pixel_parts};
-        const Interval depths{strips * d / depth_parts * kStripRows,
-                              std::min(strips * (d + 1) / depth_parts * kStripRows, depth)};
+        const Interval depths{lines * d / depth_parts * kLineElements,
+                              std::min(lines * (d + 1) / depth_parts * kLineElements, depth)};
         multiply_transposed(c, group, pixels, depths, partial.data<T>() + (p * c.groups + group) * size);
       }
     });
   });
+  if (pixel_parts > 1) sum(partial, {0}, false, grad);
+  if (c.taps() == 1 || c.inputs() == 1) return;
 
-  const Shape shape = {c.groups, c.taps(), c.inputs(), c.outputs()};
-  if (pixel_parts == 1) return partial.view({shape, row_major_strides(shape)});
-  Tensor grad = Tensor::empty(shape, c.x.dtype());
-  sum(partial, {0}, false, grad);
-  return grad;
+  // Each filter has come out by tap and then by channel. It is turned while it is in the cache.
+  const int64_t item = grad.item_size();
+  parallel_for(grad.dim(0), grain_for(depth), [&](int64_t begin, int64_t end) {
+    const Storage buffer(depth * item);
+    for (int64_t output = begin; output < end; ++output) {
+      std::byte* const filter = grad.data() + output * depth * item;
+      std::memcpy(buffer.data(), filter, depth * item);
+      copy_plane({filter, c.taps() * item, item}, {buffer.data(), item, c.inputs() * item}, c.inputs(), c.taps(), item);
+    }
+  });
 }
 
 }  // namespace sampan::cpu

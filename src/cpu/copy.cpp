@@ -31,6 +31,36 @@ void copy_strided(const Plane& to, const Plane& from, int64_t rows, int64_t cols
   }
 }
 
+/// Copies between planes of 4-byte elements of which one has adjacent columns and the other adjacent rows. It turns
+/// squares of four in registers, in bands of rows that use up each cache line of `from` before losing it.
+void copy_turned(const Plane& to, const Plane& from, int64_t rows, int64_t cols) {
+  using Four [[gnu::vector_size(16), gnu::aligned(4)]] = uint32_t;
+  constexpr int64_t kBand = 16;
+  const int64_t whole_rows = rows - rows % 4;
+  const int64_t whole_cols = cols - cols % 4;
+  for (int64_t top = 0; top < whole_rows; top += kBand) {
+    for (int64_t left = 0; left < whole_cols; left += kBand) {
+      for (int64_t row = top; row < std::min(top + kBand, whole_rows); row += 4) {
+        for (int64_t col = left; col < std::min(left + kBand, whole_cols); col += 4) {
+          const auto in = [&](int64_t i) { return *reinterpret_cast<const Four*>(from.at(row, col + i).data); };
+          const auto out = [&](int64_t i, Four values) { *reinterpret_cast<Four*>(to.at(row + i, col).data) = values; };
+          const auto low = [](Four a, Four b) { return __builtin_shufflevector(a, b, 0, 4, 1, 5); };
+          const auto high = [](Four a, Four b) { return __builtin_shufflevector(a, b, 2, 6, 3, 7); };
+          const Four pairs[] = {low(in(0), in(2)), low(in(1), in(3)), high(in(0), in(2)), high(in(1), in(3))};
+          out(0, low(pairs[0], pairs[1]));
+          out(1, high(pairs[0], pairs[1]));
+          out(2, low(pairs[2], pairs[3]));
+          out(3, high(pairs[2], pairs[3]));
+        }
+      }
+    }
+  }
+  // The last columns go down their length, which is the longer way.
+  const auto turned = [](const Plane& plane) { return Plane{plane.data, plane.col_stride, plane.row_stride}; };
+  copy_strided<uint32_t>(turned(to.at(0, whole_cols)), turned(from.at(0, whole_cols)), cols - whole_cols, whole_rows);
+  copy_strided<uint32_t>(to.at(whole_rows, 0), from.at(whole_rows, 0), rows - whole_rows, cols);
+}
+
 template <class To, class From>
 void cast_row(void* out, const void* const* in, const int64_t* steps, int64_t count) {
   const auto* from = static_cast<const From*>(in[0]);
@@ -54,6 +84,8 @@ void for_each_piece(const Tensor& whole, TensorSpan pieces, int64_t axis, const 
 void copy_plane(const Plane& to, const Plane& from, int64_t rows, int64_t cols, int64_t item_size) {
   if (to.col_stride == item_size && from.col_stride == item_size) {
     for (int64_t row = 0; row < rows; ++row) std::memcpy(to.at(row, 0).data, from.at(row, 0).data, cols * item_size);
+  } else if (item_size == 4 && to.col_stride == 4 && from.row_stride == 4 && rows >= 4) {
+    copy_turned(to, from, rows, cols);
   } else {
     visit_size(item_size, [&]<class T>() { copy_strided<T>(to, from, rows, cols); });
   }

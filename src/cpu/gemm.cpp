@@ -68,7 +68,7 @@ void multiply_part(const Gemm<T>& g, Range rows, Range cols) {
     count = std::min(block, cols.end - col);
     if (in_place && count > width) count -= count % width;
     for (int64_t k = 0; k < g.k; k += depth) {
-      Strip<T> strip{.cols = count, .depth = std::min(depth, g.k - k), .b_stride = width, .c_stride = g.n};
+      Strip<T> strip{.cols = count, .depth = std::min(depth, g.k - k), .b_stride = width, .c_stride = g.c_stride};
       if (g.packed_b != nullptr) {
         strip.b = g.packed_b + col * g.k + k * width;
         strip.panel_stride = g.k * width;
@@ -89,13 +89,13 @@ void multiply_part(const Gemm<T>& g, Range rows, Range cols) {
           if (within == 0) gather_strips(strips, strip.a, std::min(kGatheredRows, rows.end - row), strip.depth);
           strip.a = {strips + within * strip.depth, 1, kStripRows};
         }
-        strip.c = g.c + row * g.n + col;
+        strip.c = g.c + row * g.c_stride + col;
         const bool adds = k > 0 || g.accumulates;
         strip.addend = adds ? strip.c : (g.bias != nullptr ? g.bias + col : nullptr);
-        strip.addend_stride = adds ? g.n : 0;
+        strip.addend_stride = adds ? g.c_stride : 0;
         if (row + kStripRows < rows.end && strip.depth > 64) {
           if (g.a.col_stride == 1) prefetch_strip(g.a.at(row + kStripRows, k).data, g.a.row_stride);
-          prefetch_strip(strip.c + kStripRows * g.n, g.n);
+          prefetch_strip(strip.c + kStripRows * g.c_stride, g.c_stride);
         }
         kernels.multiply(strip);
       }

@@ -17,7 +17,7 @@ struct Matrix {
   Matrix transposed() const { return {data, col_stride, row_stride}; }
 };
 
-/// c = a b + bias, where a is m by k, b is k by n, and c is row-major.
+/// c = a b + bias, where a is m by k, b is k by n, and c has adjacent columns.
 template <class T>
 struct Gemm {
   int64_t m;
@@ -32,6 +32,7 @@ struct Gemm {
   const T* packed_b = nullptr;
   /// Whether the product is added to c, in place of a bias.
   bool accumulates = false;
+  int64_t c_stride = n;
 };
 
 /// For float and double.
