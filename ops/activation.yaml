@@ -37,7 +37,7 @@
   doc: The gradient of `leaky_relu`.
   dtypes: [float]
   traits: [simd]
-  expr: select(x > T(0), upstream, upstream * slope)
+  expr: select(x < T(0), upstream * slope, upstream)
   grad:
     upstream: leaky_relu_grad(grad, x, slope)
     x: zeros_like(grad)

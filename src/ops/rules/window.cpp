@@ -39,10 +39,11 @@ Ints windows(const Ints& space, const Ints& kernel, const Ints& strides, const I
   for (size_t i = 0; i < space.size(); ++i) {
     const int64_t reach = dilations[i] * (kernel[i] - 1) + 1;
     const int64_t room = space[i] + paddings[2 * i] + paddings[2 * i + 1] - reach + (ceil_mode ? strides[i] - 1 : 0);
-    require(room >= 0 || space[i] <= 0,
+    // As in Paddle, a first window may overhang by less than a stride: models with a fixed pool count on it.
+    require(room > -strides[i] || space[i] <= 0,
             "a kernel of size {} with dilations {} does not fit in size {} with paddings {}", kernel, dilations, space,
             paddings);
-    counts.push_back(space[i] == kUnknown ? kUnknown : (room < 0 ? 0 : room / strides[i] + 1));
+    counts.push_back(space[i] == kUnknown ? kUnknown : (room < 0 && space[i] == 0 ? 0 : room / strides[i] + 1));
   }
   return counts;
 }
