@@ -147,8 +147,10 @@ Starts line_starts(const AxisSplit& split, int64_t first, int64_t width) {
 }
 
 // Exchanging the real and imaginary parts, before and after, turns the transform into its inverse.
-template <class Element, class T = decltype(std::real(Element()))>
-void transform(const Tensor& x, int64_t axis, int64_t n, bool inverse, T factor, const Tensor& out) {
+template <class Element>
+void transform(const Tensor& x, int64_t axis, int64_t n, bool inverse, double factor, const Tensor& out) {
+  using T = decltype(std::real(Element()));
+  const auto scale = static_cast<T>(factor);
   constexpr int64_t kTilePoints = 1 << 18;
   const AxisSplit from(x.shape(), axis);
   const AxisSplit to(out.shape(), axis);
@@ -178,7 +180,7 @@ void transform(const Tensor& x, int64_t axis, int64_t n, bool inverse, T factor,
       const Parts<T> after = parts();
       for (int64_t k = 0; k < wanted; ++k, target += to.inner) {
         for (int64_t i = 0; i < width; ++i) {
-          target[targets[i]] = {after.re[k * width + i] * factor, after.im[k * width + i] * factor};
+          target[targets[i]] = {after.re[k * width + i] * scale, after.im[k * width + i] * scale};
         }
       }
     }
