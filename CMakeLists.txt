@@ -40,8 +40,6 @@ set(vectorize $<$<NOT:$<BOOL:${SAMPAN_SANITIZE}>>:-O3>)
 set_source_files_properties(${simd_sources} PROPERTIES COMPILE_OPTIONS "${vectorize};${simd_options}")
 set_source_files_properties(src/cpu/attention.cpp src/cpu/channel_norm.cpp src/cpu/copy.cpp src/cpu/indexing.cpp
                             PROPERTIES COMPILE_OPTIONS ${vectorize})
-# Eigen's SVD is by far the slowest file to compile.
-set_source_files_properties(src/cpu/svd.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
 if(SAMPAN_SANITIZE)
   target_compile_options(sampan PUBLIC -O1 -g1 -fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all)
