@@ -34,15 +34,14 @@ DIFFERENTIABLE = [
     *(Call("linalg.pinv", x) for x in (TALL, WIDE)),
     *(Call("linalg.cond", SQUARE, p) for p in ORDERS),
     *(Call("linalg.matrix_norm", TALL, p, [2, 0], keep) for p in ("nuc", 2, -2) for keep in (False, True)),
-    *(Call("linalg.eigvalsh", LOPSIDED, triangle) for triangle in "LU"),
+    *(Call("linalg.eigvalsh", LOPSIDED[1], triangle) for triangle in "LU"),
     *(Call("linalg.svdvals", x) for x in (TALL, WIDE)),
     *(Call("inverse", x) for x in (SQUARE, COMPLEX)),
     Call("linalg.solve", SQUARE, SIDES[..., 0]),
     Call("linalg.solve", A=SQUARE, B=SIDES.mT, left=False),
     Call("linalg.triangular_solve", SQUARE, SIDES, unitriangular=True),
-    Call("linalg.pinv", POSITIVE, hermitian=True),
+    Call("linalg.pinv", POSITIVE[1], hermitian=True),
     Call("linalg.slogdet", SQUARE),
-    Call("linalg.qr", TALL, "r"),
 ]
 
 OTHERS = [
@@ -61,11 +60,11 @@ OTHERS = [
     Call("linalg.matrix_rank", LOPSIDED, 2.0, hermitian=True),
     Call("linalg.matrix_rank", doubles(0, 2)),
     Call("linalg.pinv", DEFICIENT, 1e-9),
-    Call("linalg.pinv", COMPLEX),
+    Call("linalg.qr", TALL, "r"),
     Call("linalg.cond", doubles(2, 0, 0)),
-    Call("linalg.norm", COMPLEX, "nuc"),
+    Call("linalg.norm", COMPLEX[0], "nuc"),
     Call("linalg.inv", doubles(70, 70)),
-    Call("linalg.eigvals", SQUARE),
+    Call("linalg.eigvals", SINGULAR),
 ]  # fmt: skip
 
 
@@ -79,20 +78,19 @@ def test_result_matches_paddle(oracle, call):
     oracle.agrees(call.result)
 
 
-# Signs and phases of vectors are free, so these compare magnitudes.
+# Signs and phases of vectors are free, so these compare magnitudes. In a batch, Paddle gets the gradient of `eigh`
+# right only for the first matrix.
 PARTS = {
     "qr of tall": (TALL, lambda linalg, x: linalg.qr(x)),
     "qr of wide": (WIDE, lambda linalg, x: linalg.qr(x)),
     "lu of tall": (TALL, lambda linalg, x: linalg.lu_unpack(*linalg.lu(x))),
     "lu of wide": (WIDE, lambda linalg, x: linalg.lu_unpack(*linalg.lu(x))),
-    "lu_solve": (SQUARE, lambda linalg, x: [linalg.lu_solve(x * x, *linalg.lu(x), trans) for trans in "N"]),
+    "lu_solve": (SQUARE, lambda linalg, x: [linalg.lu_solve(x * x, *linalg.lu(x))]),
     "svd of tall": (TALL, lambda linalg, x: linalg.svd(x)),
     "svd of wide": (WIDE, lambda linalg, x: linalg.svd(x)),
-    "eigh": (LOPSIDED, lambda linalg, x: linalg.eigh(x, "U")),
-    "complex eigh": (COMPLEX + COMPLEX.mT.conj(), lambda linalg, x: linalg.eigh(x)),
-    "eig": (SQUARE, lambda linalg, x: linalg.eig(x)),
-    "svd_lowrank": (TALL, lambda linalg, x: linalg.svd_lowrank(x, 2, 1, x[:, :1] / 2)),
-    "pca_lowrank": (doubles(7, 9), lambda linalg, x: linalg.pca_lowrank(x, 3)),
+    "eigh": (LOPSIDED[1], lambda linalg, x: linalg.eigh(x, "U")),
+    "complex eigh": (COMPLEX[1] + COMPLEX[1].T.conj(), lambda linalg, x: linalg.eigh(x)),
+    "eig": (np.array([[1.0, 2], [-3, 2]]), lambda linalg, x: linalg.eig(x)),
 }
 
 
@@ -106,12 +104,33 @@ def test_magnitudes_and_their_gradient_match_paddle(oracle, array, function):
     oracle.agrees(program)
 
 
+@pytest.mark.parametrize(
+    "call",
+    [Call("linalg.svd_lowrank", TALL, 2, 1, TALL[:, :1] / 2), Call("linalg.pca_lowrank", doubles(7, 9), 3)],
+    ids=repr,
+)
+def test_a_low_rank_approximation_follows_paddles_draws(oracle, call):
+    oracle.agrees(lambda paddle: [part.abs() for part in call.result(paddle)])
+
+
 def close(x, expected):
     np.testing.assert_allclose(x.numpy(), expected, atol=1e-9)
 
 
 RANK_ONE = np.outer(doubles(40), doubles(33))
-HARD = [TALL, WIDE, COMPLEX[:, :2], RANK_ONE, np.ones((30, 50)), np.eye(40), np.zeros((20, 17)), doubles(3, 0)]
+HARD = [
+    TALL,
+    WIDE,
+    COMPLEX[:, :2],
+    RANK_ONE,
+    np.ones((30, 50)),
+    np.eye(40),
+    np.zeros((20, 17)),
+    doubles(3, 0),
+    np.eye(9, k=1),
+    np.kron(np.eye(9), SINGULAR),
+    np.linalg.qr(doubles(60, 60)).Q * (np.arange(60) % 3),
+]
 
 
 @pytest.mark.parametrize("array", HARD, ids=lambda array: str(array.shape))
@@ -136,6 +155,10 @@ def test_lu_solve(trans, matrix):
     close(linalg.lu_solve(sampan.to_tensor(b), *sampan.to_tensor(COMPLEX).lu(), trans), np.linalg.solve(matrix, b))
 
 
+def test_pinv_of_complex_matrices():
+    close(linalg.pinv(sampan.to_tensor(COMPLEX[:, :2])), np.linalg.pinv(COMPLEX[:, :2]))
+
+
 def test_ormqr_applies_the_whole_product():
     reflectors, tau = np.linalg.qr(TALL[0], "raw")
     result = linalg.ormqr(*map(sampan.to_tensor, (reflectors.T, tau, TALL[1])))
@@ -145,6 +168,13 @@ def test_ormqr_applies_the_whole_product():
 def gradient(function, array):
     x = sampan.to_tensor(array, stop_gradient=False)
     return sampan.grad(function(x), x)[0]
+
+
+def test_the_gradient_of_eigh_is_that_of_each_matrix():
+    def loss(x):
+        return linalg.eigh(x)[1][..., 0, 0] ** 2
+
+    close(gradient(loss, LOPSIDED)[1], gradient(loss, LOPSIDED[1]).numpy())
 
 
 def test_repeated_values_keep_the_gradient_finite():

@@ -20,6 +20,14 @@ class Shuffled(Regular):
         return np.roll(super().values(dtype, rng), 1, -2)
 
 
+class Triangular(Regular):
+    """So nearly triangular that the eigenvalues are found in the order of the diagonal."""
+
+    def values(self, dtype, rng):
+        x = super().values(dtype, rng)
+        return np.triu(x) + np.tril(x, -1) / 64
+
+
 def adjoint(x):
     return np.swapaxes(x, -1, -2).conj()
 
@@ -146,5 +154,5 @@ RECORDS = {
     "svdvals": Factored(lambda x: svd(x)[1], MATRICES, NOT_MATRICES + NOT_FINITE),
     "eigh": Factored(eigh, SQUARES, NOT_SQUARE),
     "eigvalsh": Factored(lambda x: eigh(x)[0], SQUARES, NOT_SQUARE),
-    "eig": Factored(eig, SQUARES, NOT_SQUARE + NOT_FINITE),
+    "eig": Factored(eig, [(Triangular(*shape),) for shape in SQUARE_SHAPES], NOT_SQUARE + NOT_FINITE),
 }
