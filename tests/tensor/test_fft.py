@@ -24,7 +24,7 @@ SPECTRA = normal(2, 7, 5, dtype="float64") + 1j * normal(2, 7, 5, seed=1)
 
 DIFFERENTIABLE = [
     *(Call(f"fft.{stem}{suffix}", x, *options) for stem, x in STEMS.items() for suffix, options in VARIANTS),
-    *(Call(f"fft.{name}", REAL, axes) for name in ("fftshift", "ifftshift") for axes in (None, 0, [1, 2])),
+    *(Call(f"fft.{name}", REAL, axes) for name in ("fftshift", "ifftshift") for axes in (None, [0], [1, 2])),
     *(
         Call("signal.frame", x, 7, 3, axis)
         for x, axis in [(SIGNAL, -1), (SIGNAL.T, 0), (SIGNAL[0], 0), (SIGNAL[0], -1)]
