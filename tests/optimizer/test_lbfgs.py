@@ -39,6 +39,7 @@ def problem(paddle, loss, dtype="float64", **options):
         {"learning_rate": 0.25, "max_iter": 4},
         {"learning_rate": 0.5, "max_iter": 1, "history_size": 1},
         {"line_search_fn": "strong_wolfe", "max_iter": 4},
+        {"line_search_fn": "strong_wolfe", "max_iter": 1},
         {"line_search_fn": "strong_wolfe", "learning_rate": 8, "max_iter": 3, "max_eval": 30, "history_size": 2},
         {"line_search_fn": "strong_wolfe", "tolerance_grad": 0.5, "tolerance_change": 0.01},
     ],

@@ -220,6 +220,8 @@ class PoissonNLLLoss(Layer):
 class GaussianNLLLoss(Layer):
     """Minus the log-likelihood under normal distributions."""
 
+    full: bool  # type: ignore[assignment]  # As in Paddle, it hides the method of that name.
+
     def __init__(
         self, full: bool = False, epsilon: float = 1e-06, reduction: str = "mean", name: str | None = None
     ) -> None:

@@ -85,8 +85,8 @@ def adaptive_log_softmax_with_loss(
     """
     if len(shape_of(input)) not in (1, 2) or shape_of(label) != input.shape[:-1]:
         raise invalid(f"it takes a label for each row, not shapes {list(input.shape)} and {list(label.shape)}")
-    if len(tail_weights) != len(cutoffs) - 1:
-        raise invalid(f"the cutoffs {list(cutoffs)} do not make {len(tail_weights)} clusters")
+    if not 0 < len(cutoffs) <= len(tail_weights) + 1:
+        raise invalid(f"the cutoffs {list(cutoffs)} do not suit the weights of {len(tail_weights)} clusters")
     rows, ids = ops.reshape(input, [label._count, input.shape[-1]]), ops.flatten(label, 0, -1).astype(DType.INT64)
     if ops.any(outside := (ids < 0) | (ids >= cutoffs[-1]), (), False):
         raise invalid(f"labels must be from 0 to {cutoffs[-1] - 1}, but one is {int(ids[outside][0])}")
