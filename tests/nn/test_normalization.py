@@ -69,7 +69,7 @@ def test_group_norm_without_parameters_has_the_gradient_of_one_with_them():
     np.testing.assert_allclose(plain[2][0], affine[2][0], atol=1e-6)
 
 
-@pytest.mark.parametrize("options", ["", "1, 2", "3, 0"])
+@pytest.mark.parametrize("options", ["", "1, 2", "0, 0"])
 def test_spectral_norm_values(oracle, options):
     def program(paddle):
         layer = build(f"nn.SpectralNorm({IMAGE}, {options})", paddle)

@@ -91,7 +91,8 @@ class Parameter(Tensor):
 
     def _is_initialized(self) -> bool:
         # Loading values counts too, by whatever means, and that overwrites the NaN.
-        return self._init_func is None or not self._count or not math.isnan(self.detach().flatten()[0])
+        has_memory = Tensor._is_initialized(self)  # type: ignore[attr-defined]
+        return has_memory and (self._init_func is None or not math.isnan(self.detach().flatten()[0]))
 
     def __repr__(self) -> str:
         return f"Parameter containing:\n{super().__repr__()}"

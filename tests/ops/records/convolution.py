@@ -26,7 +26,7 @@ def biased(y, bias):
 
 def windows_in(size, kernel, strides, paddings, dilations):
     return [
-        (length + sum(paddings[2 * i : 2 * i + 2]) - dilations[i] * (kernel[i] - 1) - 1) // strides[i] + 1
+        int((length + sum(paddings[2 * i : 2 * i + 2]) - dilations[i] * (kernel[i] - 1) - 1) / strides[i]) + 1
         for i, length in enumerate(size)
     ]
 
@@ -91,6 +91,9 @@ SMALL = [
     samples((2, 0, 4), 3, [2]),
     samples((2, 2, 4), 0, [2]),
     samples((1, 2, 0, 3), 2, [1, 2]),
+    # A kernel that overhangs by less than a stride
+    samples((2, 2, 2, 3), 3, [3, 5], [2, 3]),
+    samples((2, 3, 2, 3), 3, [3, 5], [2, 3], groups=3),
 ]
 
 

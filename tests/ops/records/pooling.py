@@ -8,7 +8,7 @@ from ops.record import Bad, Draw, Given, Record, seldom
 
 def spans(length, size, stride, before, after, ceil_mode):
     """Where the windows of one axis begin and end. As in Paddle, the padding before also bounds them after."""
-    count = (math.ceil if ceil_mode else math.floor)((length + before + after - size) / stride) + 1
+    count = (math.ceil if ceil_mode else math.trunc)((length + before + after - size) / stride) + 1
     starts = [i * stride - before for i in range(count)]
     return [(start, min(start + size, length + before)) for start in starts]
 
@@ -84,6 +84,8 @@ SMALL = [
     fixed((2, 2, 9), [4], [3], [1, 2], True),
     fixed((1, 2, 3, 4, 5), [2, 3, 2], [1, 2, 3], [0, 1, 1, 1, 1, 0]),
     fixed((1, 2, 4, 4), [2, 2], [1, 1], [0, 0, 0, 0]),
+    # A kernel that overhangs by less than a stride
+    fixed((2, 2, 4, 1), [7, 2], [7, 2], [0, 0, 0, 0]),
     fixed((0, 2, 4), [2], [2], [0, 0]),
     fixed((2, 0, 4), [2], [2], [0, 0]),
     adaptive((2, 3, 5, 7), [3, 2]),
