@@ -24,7 +24,7 @@ SPECTRA = normal(2, 7, 5, dtype="float64") + 1j * normal(2, 7, 5, seed=1)
 
 DIFFERENTIABLE = [
     *(Call(f"fft.{stem}{suffix}", x, *options) for stem, x in STEMS.items() for suffix, options in VARIANTS),
-    *(Call(f"fft.{name}", REAL, axes) for name in ("fftshift", "ifftshift") for axes in (None, [0], [1, 2])),
+    *(Call(f"fft.{name}", REAL, axes) for name in ("fftshift", "ifftshift") for axes in (None, [0, 2])),
     *(
         Call("signal.frame", x, 7, 3, axis)
         for x, axis in [(SIGNAL, -1), (SIGNAL.T, 0), (SIGNAL[0], 0), (SIGNAL[0], -1)]
@@ -66,6 +66,11 @@ def test_istft_undoes_stft(n_fft):
     options = {"n_fft": n_fft, "hop_length": 3, "win_length": 10, "window": sampan.to_tensor(WINDOW)}
     restored = sampan.to_tensor(SIGNAL).stft(**options).istft(**options, length=40)
     np.testing.assert_allclose(restored.numpy(), SIGNAL, atol=1e-12)
+
+
+@pytest.mark.parametrize("name", ["fftshift", "ifftshift"])
+def test_a_shift_along_one_axis(name):
+    Call(f"fft.{name}", REAL, 0).gives(getattr(np.fft, name)(REAL, 0))
 
 
 def test_a_transform_pickles_by_its_name():

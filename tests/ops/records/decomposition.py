@@ -21,7 +21,7 @@ class Shuffled(Regular):
 
 
 class Triangular(Regular):
-    """So nearly triangular that the eigenvalues are found in the order of the diagonal."""
+    """So nearly triangular that the op finds the eigenvalues in the order of the diagonal, which ascends."""
 
     def values(self, dtype, rng):
         x = super().values(dtype, rng)
@@ -90,9 +90,8 @@ def eigh(x):
 
 def eig(x):
     values, vectors = (part.astype(complex) for part in np.linalg.eig(x))
-    if np.iscomplexobj(x):
-        order = abs(values).argsort(-1)
-        values, vectors = np.take_along_axis(values, order, -1), np.take_along_axis(vectors, order[..., None, :], -1)
+    order = abs(values).argsort(-1)
+    values, vectors = np.take_along_axis(values, order, -1), np.take_along_axis(vectors, order[..., None, :], -1)
     return values, vectors * upright_factors(vectors)
 
 
