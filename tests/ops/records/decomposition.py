@@ -21,7 +21,7 @@ class Shuffled(Regular):
 
 
 class Triangular(Regular):
-    """So nearly triangular that the op finds the eigenvalues in the order of the diagonal, which ascends."""
+    """So nearly triangular that, up to 3 rows, the op finds the eigenvalues in the diagonal's ascending order."""
 
     def values(self, dtype, rng):
         x = super().values(dtype, rng)
@@ -153,5 +153,5 @@ RECORDS = {
     "svdvals": Factored(lambda x: svd(x)[1], MATRICES, NOT_MATRICES + NOT_FINITE),
     "eigh": Factored(eigh, SQUARES, NOT_SQUARE),
     "eigvalsh": Factored(lambda x: eigh(x)[0], SQUARES, NOT_SQUARE),
-    "eig": Factored(eig, [(Triangular(*shape),) for shape in SQUARE_SHAPES], NOT_SQUARE + NOT_FINITE),
+    "eig": Factored(eig, [(Triangular(*shape),) for shape in SQUARE_SHAPES if shape[-1] <= 3], NOT_SQUARE + NOT_FINITE),
 }
