@@ -1,3 +1,8 @@
+import functools
+import threading
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+from types import SimpleNamespace
+
 import hypothesis
 import pytest
 
@@ -23,3 +28,14 @@ def simd_target(request):
     _C.set_simd_target(request.param)
     yield request.param
     _C.set_simd_target(default)
+
+
+@pytest.fixture
+def web(tmp_path, monkeypatch):
+    """A loopback server, which offers the files in its `folder` under its `url`."""
+    monkeypatch.setenv("no_proxy", "*")
+    (folder := tmp_path / "served").mkdir()
+    with HTTPServer(("127.0.0.1", 0), functools.partial(SimpleHTTPRequestHandler, directory=folder)) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield SimpleNamespace(folder=folder, url=f"http://127.0.0.1:{server.server_port}/")
+        server.shutdown()

@@ -1,5 +1,7 @@
 """DenseNet (Huang et al., 2016)."""
 
+from typing import Any
+
 from sampan import concat, nn
 from sampan._C import Tensor
 from sampan.vision.models._pretrained import model_urls as model_urls
@@ -78,7 +80,8 @@ class DenseNet(nn.Layer):
         growth, self.block_config = choose(_DEPTHS, layers, "layers")
         self.conv1_func = ConvBNLayer(width := 2 * growth)
         self.pool2d_max = nn.MaxPool2D(3, 2, 1)
-        self.dense_block_func_list, self.transition_func_list = [], []
+        self.dense_block_func_list: list[Any] = []
+        self.transition_func_list: list[Any] = []
         for stage, count in enumerate(self.block_config, 2):
             block = DenseBlock(f"conv{stage}", width, count, growth, bn_size, dropout)
             self.dense_block_func_list.append(self.add_sublayer(f"db_conv_{stage}", block))

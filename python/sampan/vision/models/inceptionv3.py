@@ -17,7 +17,8 @@ ROW, COLUMN, FORK = (1, 7), (7, 1), [(1, 3), (3, 1)]
 
 
 def _unit(inputs: int, outputs: int, kernel: Any, stride: int = 1) -> ConvNormActivation:
-    return ConvNormActivation(inputs, outputs, kernel, stride, padding=None if stride == 1 else 0)
+    padding = kernel // 2 if isinstance(kernel, int) else (kernel[0] // 2, kernel[1] // 2)
+    return ConvNormActivation(inputs, outputs, kernel, stride, padding if stride == 1 else 0)
 
 
 class InceptionStem(nn.Layer):

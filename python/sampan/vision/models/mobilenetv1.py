@@ -38,7 +38,7 @@ class MobileNetV1(nn.Layer):
         self.scale, self.num_classes, self.with_pool = scale, num_classes, with_pool
         width = 32
         self.conv1 = ConvNormActivation(3, int(width * scale), 3, 2)
-        self.dwsl = []
+        self.dwsl: list[Any] = []
         for name, (outputs, stride) in _BLOCKS.items():
             block = DepthwiseSeparable(int(width * scale), width, outputs, width, stride, scale)
             self.dwsl.append(self.add_sublayer(name, block))

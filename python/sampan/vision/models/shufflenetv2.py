@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any
 
 from sampan import concat, nn
 from sampan._C import Tensor
@@ -84,7 +85,7 @@ class ShuffleNetV2(nn.Layer):
         *widths, features = choose(_WIDTHS, scale, "scale", NotImplementedError)
         self._conv1 = ConvNormActivation(3, inputs := 24, 3, 2, activation_layer=activation)
         self._max_pool = nn.MaxPool2D(3, 2, 1)
-        self._block_list = []
+        self._block_list: list[Any] = []
         for stage, width, count in zip((2, 3, 4), widths, (4, 8, 4), strict=True):
             blocks: list[nn.Layer] = [InvertedResidualDS(inputs, width, 2, activation)]
             blocks += (InvertedResidual(width, width, 1, activation) for _ in range(1, count))

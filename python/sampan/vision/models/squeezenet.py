@@ -49,8 +49,8 @@ class SqueezeNet(nn.Layer):
         for i, squeezed in enumerate(_SQUEEZED, 1):
             self.add_sublayer(f"_conv{i}", MakeFire(width, squeezed))
             width = 8 * squeezed
-        if num_classes > 0:
-            self._drop, self._conv9 = nn.Dropout(0.5, mode="downscale_in_infer"), nn.Conv2D(width, num_classes, 1)
+        self._drop = nn.Dropout(0.5, mode="downscale_in_infer")
+        self._conv9 = nn.Conv2D(width, max(num_classes, 0), 1)
         if with_pool:
             self._avg_pool = nn.AdaptiveAvgPool2D(1)
 

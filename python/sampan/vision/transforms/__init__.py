@@ -1,0 +1,7 @@
+"""Preparing and augmenting images."""
+
+from sampan.vision.transforms import functional, transforms
+from sampan.vision.transforms.functional import *
+from sampan.vision.transforms.transforms import *
+
+__all__ = [*functional.__all__, *transforms.__all__]
