@@ -37,11 +37,11 @@ ABSENT = {
     "onnx": "export",
     "static": """BuildStrategy CompiledProgram Executor ExponentialMovingAverage Print Program Scope WeightNormParamAttr
         accuracy append_backward auc create_global_var create_parameter cuda_places data default_main_program
-        default_startup_program deserialize_persistables deserialize_program device_guard global_scope gradients load
-        load_from_file load_inference_model load_program_state load_vars name_scope normalize_program program_guard
+        default_startup_program deserialize_persistables deserialize_program global_scope gradients load
+        load_from_file load_inference_model load_program_state load_vars normalize_program program_guard
         py_func save save_inference_model save_to_file scope_guard serialize_persistables serialize_program
         set_program_state""",
-    "static.amp": "decorate fp16_guard",
+    "static.amp": "decorate",
     "static.io": "is_persistable load_vars save_vars",
     "static.nn": "batch_norm case cond conv2d embedding fc layer_norm sparse_embedding switch_case while_loop",
     "static.quantization": "PostTrainingQuantization",

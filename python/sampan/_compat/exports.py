@@ -169,7 +169,8 @@ EXPORTS = {
         "reader": "ComposeNotAligned buffered cache chain compose firstn map_readers shuffle xmap_readers"
     },
     "special": {"": "expm1 logsumexp softmax"},
-    "static": {"_compat.base": "Variable cpu_places"},
+    "static": {"_compat.base": "Variable cpu_places", "static._guards": "device_guard name_scope"},
+    "static.amp": {"static._guards": "fp16_guard"},
     "static.input": {"static": "InputSpec data"},
     "utils.layers_utils": {
         "utils": "assert_same_structure convert_to_list flatten is_sequence map_structure pack_sequence_as"
