@@ -25,6 +25,8 @@ SHAPES = [[], [0], [1], [3], [3], [2, 3], [2, 3], [3, 3], [0, 3], [3, 0], [2, 1,
 MODULES = ["", ".linalg", ".fft", ".signal", ".nn.functional", ".vision.ops", ".incubate.nn.functional"]
 # These change the state of the process, or take files, programs or models.
 NOT_COMPUTATIONS = re.compile(r"set_|(en|dis)able_|.*(save|load|seed|alias_paddle|read_file|grad_enabled|summary|flops)")
+# Whoever asks for 2**40 of these gets them.
+ROUNDS = {"niter"}
 
 
 def tensor(rng, dtypes=(*DTYPES, *["float32"] * 20), shape=None):
@@ -106,7 +108,7 @@ def call_function(function, rng):
             args += [rng.choice([tensor(rng), rng.choice(INTEGERS)]) for _ in range(rng.randrange(3))]
         elif parameter.default is parameter.empty and parameter.kind is parameter.POSITIONAL_OR_KEYWORD:
             args.append(for_parameter(rng, parameter))
-        elif parameter.kind is not parameter.VAR_KEYWORD and rng.random() < 0.3:
+        elif parameter.kind is not parameter.VAR_KEYWORD and parameter.name not in ROUNDS and rng.random() < 0.3:
             options[parameter.name] = for_parameter(rng, parameter)
     with contextlib.suppress(Exception):
         differentiate(function(*args, **options))

@@ -45,7 +45,8 @@ struct Convolution {
   /// Channels in each group.
   int64_t inputs() const { return x.dim(4) / groups; }
   int64_t outputs() const { return y.dim(4) / groups; }
-  bool is_depthwise() const { return inputs() == 1 && outputs() == 1; }
+  /// Whether a group has too few outputs to fill a vector, so that vectors had better run across the groups.
+  bool is_depthwise() const { return groups > 1 && outputs() <= 4; }
 };
 
 // Filters are views of shape [groups, outputs, inputs, depth, height, width]. None of the tensors is empty.

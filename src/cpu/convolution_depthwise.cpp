@@ -1,4 +1,5 @@
-// Convolution with one filter for each channel, as vectors across the channels.
+// Convolution in many small groups, as vectors across all the outputs. Each input of a group is repeated for its
+// outputs, and then counts as one more tap.
 
 #include <vector>
 
@@ -15,15 +16,23 @@ namespace {
 constexpr int64_t kGradientParts = 32;
 
 int64_t rows_of(const Convolution& c) { return c.pixels() / c.slides[2].windows; }
-int64_t work_in_row(const Convolution& c) { return c.slides[2].windows * c.groups * c.taps() / 4; }
+int64_t work_in_row(const Convolution& c) { return c.slides[2].windows * c.y.dim(4) * c.taps() * c.inputs() / 4; }
+
+/// `x` as [pixels, inputs, groups, outputs]: itself, if a group has one input and one output.
+Tensor spread_inputs(const Convolution& c) {
+  return dense(c.x.view({{c.x.numel() / c.x.dim(4), c.inputs(), c.groups, c.outputs()},
+                         {c.x.dim(4), 1, c.inputs(), 0},
+                         c.x.layout().offset}));
+}
 
 /// Calls `body(run)` on the runs that make up some rows of `y`.
 template <class T, class Body>
-void for_each_run(const Convolution& c, Interval rows, const Body& body) {
+void for_each_run(const Convolution& c, const Tensor& spread, Interval rows, const Body& body) {
   const auto& [depth, height, width] = c.slides;
-  const int64_t channels = c.groups;
+  const int64_t channels = c.y.dim(4);
+  const int64_t pixel = c.inputs() * channels;
   const Ints& y_strides = c.y.strides();
-  std::vector<Tap> taps;
+  std::vector<FilterTap> taps;
   for (int64_t row = rows.begin; row < rows.end; ++row) {
     const int64_t h = row % height.windows;
     const int64_t d = row / height.windows % depth.windows;
@@ -41,12 +50,13 @@ void for_each_run(const Convolution& c, Interval rows, const Body& body) {
         for (int64_t j = high.begin; j < high.end; ++j) {
           const int64_t line = (sample * depth.length + depth.position(d, i)) * height.length + height.position(h, j);
           for (int64_t k = wide.begin; k < wide.end; ++k) {
-            taps.push_back({(line * width.length + width.position(w, k)) * channels,
-                            ((i * height.taps + j) * width.taps + k) * channels});
+            const int64_t input = (line * width.length + width.position(w, k)) * pixel;
+            const int64_t weight = ((i * height.taps + j) * width.taps + k) * pixel;
+            for (int64_t at = 0; at < pixel; at += channels) taps.push_back({input + at, weight + at});
           }
         }
       }
-      body(Run<T>{end - w, channels, taps, c.x.data<T>(), width.stride * channels, y + w * y_strides[3], y_strides[3]});
+      body(Run<T>{end - w, channels, taps, spread.data<T>(), width.stride * pixel, y + w * y_strides[3], y_strides[3]});
     }
   }
 }
@@ -55,12 +65,16 @@ void for_each_run(const Convolution& c, Interval rows, const Body& body) {
 
 void convolve_depthwise(const Convolution& c, const Tensor& filters, const Tensor& bias) {
   Layout by_tap = filters.layout();
-  for (Ints* values : {&by_tap.shape, &by_tap.strides}) std::ranges::rotate(*values, values->begin() + 1);
+  for (Ints* values : {&by_tap.shape, &by_tap.strides}) {
+    const Ints was = *values;
+    *values = {was[3], was[4], was[5], was[2], was[0], was[1]};
+  }
+  const Tensor spread = spread_inputs(c);
   const Tensor weights = dense(filters.view(by_tap));
   visit_dtype<kFloat - kHalf>(c.x.dtype(), [&]<class T>() {
     const auto kernel = window_kernels<T>().depthwise;
     parallel_for(rows_of(c), grain_for(work_in_row(c)), [&](int64_t begin, int64_t end) {
-      for_each_run<T>(c, {begin, end},
+      for_each_run<T>(c, spread, {begin, end},
                       [&](const Run<T>& run) { kernel(run, weights.data<T>(), bias ? bias.data<T>() : nullptr); });
     });
   });
@@ -68,7 +82,8 @@ void convolve_depthwise(const Convolution& c, const Tensor& filters, const Tenso
 
 void filter_grad_depthwise(const Convolution& c, Tensor& grad) {
   const int64_t rows = rows_of(c);
-  const int64_t size = c.taps() * c.groups;
+  const int64_t size = grad.numel();
+  const Tensor spread = spread_inputs(c);
   const int64_t parts = std::min(ceil_div(rows, 16), kGradientParts);
   const Tensor partial = Tensor::empty({parts, size}, c.x.dtype());
   visit_dtype<kFloat - kHalf>(c.x.dtype(), [&]<class T>() {
@@ -77,14 +92,14 @@ void filter_grad_depthwise(const Convolution& c, Tensor& grad) {
       for (int64_t part = begin; part < end; ++part) {
         T* const totals = partial.data<T>() + part * size;
         std::fill_n(totals, size, T(0));
-        for_each_run<T>(c, {rows * part / parts, rows * (part + 1) / parts},
+        for_each_run<T>(c, spread, {rows * part / parts, rows * (part + 1) / parts},
                         [&](const Run<T>& run) { kernel(run, totals); });
       }
     });
   });
-  Tensor by_tap = Tensor::empty({c.taps(), c.groups}, grad.dtype());
+  Tensor by_tap = Tensor::empty({c.taps(), c.inputs(), grad.dim(0)}, grad.dtype());
   sum(partial, {0}, false, by_tap);
-  copy(grad.view({by_tap.shape(), {1, c.taps()}}), by_tap);
+  copy(grad.view({by_tap.shape(), {1, c.taps(), c.taps() * c.inputs()}}), by_tap);
 }
 
 }  // namespace sampan::cpu

@@ -6,7 +6,7 @@
 namespace sampan::cpu {
 
 /// Where one tap of a depthwise kernel finds its input, and its weights.
-struct Tap {
+struct FilterTap {
   int64_t input;
   int64_t weight;
 };
@@ -16,7 +16,7 @@ template <class T>
 struct Run {
   int64_t pixels;
   int64_t channels;
-  std::span<const Tap> taps;
+  std::span<const FilterTap> taps;
   const T* x;
   int64_t x_step;
   T* y;

@@ -98,9 +98,9 @@ HWY_INLINE Floats erfc(Floats x) {
   return select(x < Floats(0), Floats(2) - tail, tail);
 }
 HWY_INLINE Floats erf(Floats x) {
-  const Floats near_zero = x * polynomial(x * x, 7.85495467e-05, -0.000801051835, 0.00518836377, -0.0268538304,
-                                          0.112835856, -0.376126259, 1.12837917);
-  return select(abs(x) < Floats(1), near_zero, with_sign_of(x, Floats(1) - erfc(abs(x))));
+  const Floats excess = polynomial(x * x, 7.85495467e-05, -0.000801051835, 0.00518836377, -0.0268538304, 0.112835856,
+                                   -0.376126259, 0.128379166);
+  return select(abs(x) < Floats(1), multiply_add(x, excess, x), with_sign_of(x, Floats(1) - erfc(abs(x))));
 }
 
 /// Highway reduces the argument of a sine accurately only while it is small.

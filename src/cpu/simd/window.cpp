@@ -30,7 +30,7 @@ HWY_FLATTEN void depthwise(const Run<T>& given, const T* weights, const T* bias)
     sweep<T>(0, run.channels, [&](auto v) HWY_ATTR {
       Vec<T> totals[count()];
       for (Vec<T>& total : totals) total = bias != nullptr ? v.load(bias) : Vec<T>(0);
-      for (const Tap& tap : run.taps) {
+      for (const FilterTap& tap : run.taps) {
         const Vec<T> weight = v.load(weights + tap.weight);
         for (int64_t i = 0; i < count; ++i)
           totals[i] = multiply_add(v.load(x + tap.input + i * run.x_step), weight, totals[i]);
@@ -47,7 +47,7 @@ HWY_FLATTEN void depthwise_grad(const Run<T>& given, T* weights) {
     sweep<T>(0, run.channels, [&](auto v) HWY_ATTR {
       Vec<T> grads[count()];
       for (int64_t i = 0; i < count; ++i) grads[i] = v.load(y + i * run.y_step);
-      for (const Tap& tap : run.taps) {
+      for (const FilterTap& tap : run.taps) {
         Vec<T> total = v.load(weights + tap.weight);
         for (int64_t i = 0; i < count; ++i)
           total = multiply_add(v.load(x + tap.input + i * run.x_step), grads[i], total);
