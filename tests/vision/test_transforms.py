@@ -123,6 +123,7 @@ def test_against_paddle(oracle, kind, call):
         lambda x: F.pad(x, 2, (1, 2, 3)),
         lambda x: F.center_crop(x, (20, 7)),
         lambda x: F.affine(x, 0, (3, -2), 1, 0, fill=7),
+        lambda x: F.affine(x, 0, (3, -2), 1, 0, fill=[1.0, 2.0, 3.0]),
     ],
 )
 def test_the_kinds_agree_where_paddle_fails(call):
@@ -202,6 +203,8 @@ def test_transforms_can_be_pickled():
         ("F.resize(x, -1)", ValueError, "size -1"),
         ("F.resize(x, 4, 'box')", KeyError, "interpolation"),
         ("F.pad(x, (1, 2, 3))", ValueError, "padding"),
+        ("F.pad(x, -1)", ValueError, "negative"),
+        ("T.RandomResizedCrop(3, ratio=(0, 1))(x)", ValueError, "ratio"),
         ("F.pad(x, '1')", TypeError, "padding"),
         ("F.pad(x, 1, padding_mode='wrap')", AssertionError, "wrap"),
         ("F.adjust_hue(x, 0.6)", ValueError, "hue_factor"),

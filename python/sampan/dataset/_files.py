@@ -54,7 +54,7 @@ def members(path: str, pattern: str) -> Iterator[tuple[str, bytes]]:
                 found = True
                 yield member.name.removeprefix("./"), archive.extractfile(member).read()  # type: ignore[union-attr]
         # A compressed file's checksum is checked only at its end.
-        archive.fileobj.read()
+        archive.fileobj.read(-1)
     if not found:
         raise ValueError(f"it has no file whose name ends in {pattern}")
 

@@ -41,6 +41,8 @@ def resize(img: Any, width: int, height: int, interpolation: str) -> Any:
 
 def pad(img: Any, sides: Sequence[int], fill: Any, mode: Any) -> Any:
     left, top, right, bottom = sides
+    if min(sides) < 0:
+        raise ValueError(f"(InvalidArgument) pad: an array's padding must not be negative, but got {sides}")
     if mode != "constant":
         return np.pad(img, [(top, bottom), (left, right), (0, 0)][: img.ndim], mode)
     height, width, *channels = img.shape

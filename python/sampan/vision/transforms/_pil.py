@@ -16,7 +16,9 @@ _METHODS = {member.name.lower(): member for member in Image.Resampling}
 
 
 def _colour(img: Any, fill: Any) -> Any:
-    return (fill,) * len(img.getbands()) if isinstance(fill, int) and len(img.getbands()) > 1 else fill
+    if fill is None or isinstance(fill, str) or img.mode == "F":
+        return fill
+    return tuple(map(int, np.full(len(img.getbands()), fill) if np.isscalar(fill) else fill))
 
 
 def _like(img: Any, pixels: Any) -> Any:

@@ -43,6 +43,8 @@ def _angles(value: Any, name: str, *counts: int) -> list[float]:
 
 def _rectangles(area: int, scale: Pair, ratio: Pair) -> Iterator[tuple[int, int]]:
     """Propose pairs of sides that cover a part of `area` in the range `scale`, with a quotient in the range `ratio`."""
+    if ratio[0] <= 0:
+        raise invalid(f"ratio must be positive, but got {ratio}")
     for _ in range(_ATTEMPTS):
         covered = np.random.uniform(scale[0], scale[1]) * area
         quotient = math.exp(np.random.uniform(math.log(ratio[0]), math.log(ratio[1])))
@@ -182,8 +184,10 @@ class RandomAffine(BaseTransform):
 
     def _apply_image(self, img: Any) -> Any:
         angle, shift, shear = random.uniform(*self.degrees), [0, 0], [0.0, 0.0]
-        for axis, (part, length) in enumerate(zip(self.translate or (), F._get_image_size(img), strict=False)):
-            shift[axis] = int(random.uniform(-part * length, part * length))
+        if self.translate is not None:
+            shift = [
+                int(random.uniform(-reach, reach)) for reach in np.multiply(self.translate, F._get_image_size(img))
+            ]
         scale = 1.0 if self.scale is None else random.uniform(*self.scale)
         for axis, limits in enumerate(np.reshape(self.shear or [], (-1, 2)).tolist()):
             shear[axis] = random.uniform(*limits)
