@@ -1,5 +1,6 @@
 """Makes `import paddle` give Sampan."""
 
+import contextlib
 import importlib
 import importlib.util
 import os
@@ -18,6 +19,11 @@ class Importer:
 
     @classmethod
     def find_spec(cls, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        if name == "pip" and "paddle" in sys.modules:
+            # Before Python 3.12, setuptools cannot be imported after pip. Programs that import both, as PaddleNLP
+            # does, count on Paddle having imported setuptools first.
+            with contextlib.suppress(ImportError):
+                importlib.import_module("setuptools")
         if name.partition(".")[0] != "paddle" or (own := importlib.util.find_spec(_own_name(name))) is None:
             return None
         spec = ModuleSpec(name, cls, origin=own.origin)  # type: ignore[arg-type]

@@ -143,3 +143,8 @@ def test_version_is_paddles(oracle):
         )
 
     oracle.agrees(describe)
+
+
+def test_setuptools_is_loaded_before_pip(passes):
+    files = {"pip.py": "import sys; assert 'setuptools' in sys.modules", "setuptools.py": ""}
+    passes("import sys, paddle; assert 'setuptools' not in sys.modules; import pip", files=files)
