@@ -113,3 +113,26 @@ def test_to_static_lets_a_module_load_and_then_refuses():
     for call in (Net().bare, Net().specified, sampan.jit.to_static, lambda: sampan.jit.to_static(Net())):
         with pytest.raises(NotImplementedError, match=r"paddle\.jit\.to_static"):
             call()
+
+
+def test_private_state_agrees(oracle):
+    def program(paddle):
+        tracer = paddle.framework._dygraph_tracer()
+
+        def state():
+            lazy = paddle.nn.initializer.lazy_init.lazy_init_helper()
+            return [tracer._has_grad, tracer._amp_level == paddle.core.AmpLevel.O0, tracer._amp_dtype, lazy._state]
+
+        with paddle.no_grad(), paddle.LazyGuard(), paddle.base.dygraph.base.param_guard({}):
+            inside = state()
+        return [
+            [inside, state()],
+            paddle.base.framework.non_static_only(abs)(-1),
+            paddle.incubate.jit.is_inference_mode(abs),
+            str(paddle.device._convert_to_place("cpu")),
+            paddle.paddle is paddle,
+            paddle._C_ops.argsort(paddle.to_tensor([[3.0, 1, 2]]), -1, True, False),
+        ]
+
+    oracle.agrees(program)
+    assert sampan.utils.cpp_extension.cpp_extension.CUDA_HOME is None

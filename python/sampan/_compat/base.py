@@ -8,6 +8,7 @@ import enum
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+import sampan
 from sampan._C import Tensor
 from sampan._placeholder import placeholder
 from sampan._types import dtype, parse_dtype
@@ -92,6 +93,12 @@ def _current_expected_place() -> Place:
 def cpu_places(device_count: int | None = None) -> list[Place]:
     """Return the CPU's place, `device_count` times."""
     return [_resolve(None)] * (1 if device_count is None else device_count)
+
+
+def argsort(x: Tensor, axis: int, descending: bool, stable: bool) -> tuple[Tensor, Tensor]:
+    """Return the sorted values, and the positions that they came from."""
+    order = sampan.argsort(x, axis, descending, stable)
+    return sampan.take_along_axis(x, order, axis), order
 
 
 def softmax(

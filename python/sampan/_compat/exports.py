@@ -9,6 +9,11 @@ _CHECKS = "check_dtype check_type check_variable_and_dtype convert_dtype"
 _MODES = """_current_expected_place _current_expected_place_=_current_expected_place dygraph_only in_dynamic_or_pir_mode
     in_pir_mode use_pir_api"""
 _COLLECTIVES = "all_gather all_reduce alltoall alltoall_single broadcast gather reduce reduce_scatter scatter"
+_MODEL_PARALLEL_OPS = "_c_concat _c_identity _c_lookup_table _c_softmax_with_cross_entropy _c_split _mp_allreduce"
+_MODEL_PARALLEL_LAYERS = "ColumnParallelLinear ParallelCrossEntropy RowParallelLinear VocabParallelEmbedding"
+_PIPELINE = "LayerDesc PipelineLayer SharedLayerDesc"
+_SLOTS = "MultiSlotDataGenerator MultiSlotStringDataGenerator"
+_FUSED = "FusedBiasDropoutResidualLayerNorm FusedFeedForward FusedMultiHeadAttention FusedTransformerEncoderLayer"
 _BASE_CORE = {
     "": "DataType=dtype",
     "_compat.base": "VarDesc",
@@ -30,6 +35,7 @@ EXPORTS = {
         "device": f"""{_PLACES} {_BUILD} Event Stream device_guard get_cudnn_version get_default_device
             set_default_device""",
         "distributed": "DataParallel",
+        "framework._background": "async_save clear_async_save_task_queue",
         "framework._buffers": "MmapStorage",
         "framework._checks": "check_shape",
         "framework._typed": _TYPED,
@@ -39,27 +45,34 @@ EXPORTS = {
         "framework.random": "Generator get_cuda_rng_state manual_seed=seed set_cuda_rng_state",
         "hapi": "Model flops summary",
         "nn.functional": "adaptive_avg_pool1d conv1d conv2d conv3d group_norm layer_norm",
-        "_compat.base": "softmax",
+        "_compat.base": "paddle=sampan softmax",
         "reader": "batch",
         "version": "__git_commit__=commit",
     },
     "_C_ops": {
-        "_compat.detection": "box_coder distribute_fpn_proposals matrix_nms",
+        "_compat.base": "argsort",
+        "_compat.detection": "anchor_generator box_coder distribute_fpn_proposals matrix_nms",
+        "incubate.nn.functional": "fused_bias_act",
         "vision.ops.suppression": "multiclass_nms3=_multiclass_nms3",
     },
+    "_legacy_C_ops": {"_compat.inner": "argsort=argsort_by_names"},
     "base": {
         "": f"{_PLACES} ParamAttr get_flags in_dygraph_mode=in_dynamic_mode is_compiled_with_cuda set_flags",
         "static": "Executor Program default_main_program default_startup_program global_scope program_guard",
         "utils": "unique_name",
     },
-    "base.core": _BASE_CORE,
+    "base.core": {
+        **_BASE_CORE,
+        "_compat.state": "AmpLevel _set_prim_all_enabled=set_prim_eager_enabled set_prim_eager_enabled",
+    },
     "base.core.eager": {"": "Tensor"},
     "base.data_feeder": {"framework._checks": f"{_CHECKS} check_shape"},
     "base.dygraph": {"": "grad no_grad", "_compat.base": "guard"},
-    "base.dygraph.base": {"": "enable_grad grad no_grad", "_compat.base": "guard"},
+    "base.dygraph.base": {"": "enable_grad grad no_grad", "_compat.base": "guard", "_compat.state": "param_guard"},
     "base.framework": {
         "": "get_flags in_dygraph_mode=in_dynamic_mode set_flags",
-        "_compat.base": f"{_MODES} Variable convert_np_dtype_to_dtype_",
+        "_compat.base": f"{_MODES} Variable convert_np_dtype_to_dtype_ non_static_only=dygraph_only",
+        "_compat.state": "_dygraph_tracer",
         "base": "core",
         "framework.parameter": "EagerParamBase=Parameter Parameter",
         "static": "Program default_main_program default_startup_program name_scope program_guard",
@@ -85,6 +98,7 @@ EXPORTS = {
         "framework._typed": _TYPED,
     },
     "device": {
+        "device": "_convert_to_place=_resolve",
         "device._runtime": """Event Stream StreamContext current_device current_stream device_count device_guard
             device empty_cache get_device_capability get_device_name get_device_properties get_rng_state
             get_stream_from_external ipc_collect is_available is_bf16_supported is_current_stream_capturing manual_seed
@@ -93,36 +107,71 @@ EXPORTS = {
             stream_guard synchronize""",
         "framework._typed": _TYPED,
     },
-    "distributed": {"distributed.communication": "stream"},
-    "distributed.collective": {"distributed._group": "Group _get_global_group is_initialized new_group"},
+    "distributed": {
+        "distributed._checkpoint": """ShardedStateDict ShardedWeight build_sharded_state_dict load_merged_state_dict
+            load_state_dict save_state_dict shard_weight""",
+        "distributed._mesh": "DistAttr Partial Placement ProcessMesh ReduceType Replicate Shard get_mesh set_mesh",
+        "distributed._placed": """LocalLayer dtensor_from_fn local_map reshard shard_dataloader=ShardDataloader
+            shard_layer shard_tensor unshard_dtensor""",
+        "distributed._plans": """ColWiseParallel ContextParallel ConvParallel PrepareContextParallel PrepareLayerInput
+            PrepareLayerOutput RowWiseParallel SequenceParallelBegin SequenceParallelDisable SequenceParallelEnable
+            SequenceParallelEnd SplitPoint Strategy parallelize to_distributed""",
+        "distributed.communication": "stream",
+        "distributed.sharding": "ShardingStage1 ShardingStage2 ShardingStage3 shard_optimizer shard_scaler",
+    },
+    "distributed.auto_parallel": {"distributed": "ProcessMesh get_mesh set_mesh"},
+    "distributed.collective": {
+        "distributed._group": "Group _get_global_group is_initialized new_group",
+        "distributed.fleet._tensor_parallel": _MODEL_PARALLEL_OPS,
+    },
     "distributed.communication": {"distributed": f"{_COLLECTIVES} ReduceOp"},
     "distributed.communication.group": {"distributed._group": "Group _get_global_group is_initialized"},
     "distributed.communication.reduce": {"distributed": "ReduceOp reduce"},
-    "distributed.fleet": {"distributed.fleet._topology": "HybridCommunicateGroup"},
+    "distributed.communication.stream": {"distributed._stream": _COLLECTIVES},
+    "distributed.fleet": {
+        "distributed.fleet._fleet": "PaddleCloudRoleMaker Role UtilBase",
+        "distributed.fleet._slots": _SLOTS,
+        "distributed.fleet._topology": "CommunicateTopology HybridCommunicateGroup",
+    },
+    "distributed.fleet.auto": {"distributed._mesh": "ProcessMesh create_mesh get_mesh set_mesh"},
     "distributed.fleet.base.distributed_strategy": {"distributed.fleet": "DistributedStrategy"},
     "distributed.fleet.base.role_maker": {"distributed.fleet": "PaddleCloudRoleMaker Role UserDefinedRoleMaker"},
     "distributed.fleet.base.topology": {
         "distributed": "ParallelMode",
-        "distributed.fleet._topology": "HybridCommunicateGroup _HYBRID_PARALLEL_GROUP",
+        "distributed.fleet._topology": "CommunicateTopology HybridCommunicateGroup _HYBRID_PARALLEL_GROUP",
     },
-    "distributed.fleet.data_generator": {"distributed.fleet": "MultiSlotDataGenerator"},
-    "distributed.fleet.layers.mpu.mp_layers": {
-        "distributed.fleet.meta_parallel": """ColumnParallelLinear ParallelCrossEntropy RowParallelLinear
-            VocabParallelEmbedding"""
-    },
+    "distributed.fleet.data_generator": {"distributed.fleet": _SLOTS},
+    "distributed.fleet.layers.mpu.mp_layers": {"distributed.fleet._tensor_parallel": _MODEL_PARALLEL_LAYERS},
+    "distributed.fleet.layers.mpu.mp_ops": {"distributed.fleet._tensor_parallel": _MODEL_PARALLEL_OPS},
     "distributed.fleet.layers.mpu.random": {"distributed.fleet._random": "RNGStatesTracker get_rng_state_tracker"},
     "distributed.fleet.meta_optimizers.dygraph_optimizer": {
         "distributed.fleet.meta_optimizers.dygraph_optimizer.dygraph_sharding_optimizer": "DygraphShardingOptimizer",
         "distributed.fleet.meta_optimizers.dygraph_optimizer.hybrid_parallel_optimizer": "HybridParallelOptimizer",
     },
-    "distributed.fleet.meta_parallel": {"distributed.fleet._random": "RNGStatesTracker get_rng_state_tracker"},
+    "distributed.fleet.meta_parallel": {
+        "distributed.fleet._pipeline": _PIPELINE,
+        "distributed.fleet._random": "RNGStatesTracker get_rng_state_tracker",
+        "distributed.fleet._tensor_parallel": _MODEL_PARALLEL_LAYERS,
+    },
     "distributed.fleet.meta_parallel.parallel_layers": {
-        "distributed.fleet.meta_parallel": "LayerDesc PipelineLayer SharedLayerDesc get_rng_state_tracker"
+        "distributed.fleet.meta_parallel": f"{_MODEL_PARALLEL_LAYERS} {_PIPELINE} get_rng_state_tracker"
     },
     "distributed.fleet.model": {"distributed.fleet.meta_parallel": "PipelineParallel"},
     "distributed.fleet.recompute": {"distributed.fleet._recompute": "recompute"},
-    "distributed.fleet.utils": {"distributed.fleet._recompute": "recompute"},
+    "distributed.fleet.utils": {"distributed.fleet._files": "LocalFS", "distributed.fleet._recompute": "recompute"},
+    "distributed.fleet.utils.fs": {"distributed.fleet._files": "FSFileExistsError FSFileNotExistsError LocalFS"},
+    "distributed.fleet.utils.hybrid_parallel_util": {
+        "distributed.fleet._tensor_parallel": """broadcast_dp_parameters broadcast_mp_parameters=broadcast_dp_parameters
+            broadcast_sharding_parameters=broadcast_dp_parameters fused_allreduce_gradients
+            obtain_optimizer_parameters_list"""
+    },
     "distributed.fleet.utils.log_util": {"distributed.fleet._fleet": "logger"},
+    "distributed.fleet.utils.sequence_parallel_utils": {
+        "distributed.fleet._tensor_parallel": """AllGatherOp=ScatterOp ColumnSequenceParallelLinear GatherOp=ScatterOp
+            ReduceScatterOp=ScatterOp RowSequenceParallelLinear ScatterOp all_gather=scatter
+            is_sequence_parallel_parameter mark_as_sequence_parallel_parameter reduce_scatter=scatter
+            register_sequence_parallel_allreduce_hooks scatter"""
+    },
     "distributed.parallel": {
         "distributed": "DataParallel ParallelEnv get_rank get_world_size init_parallel_env parallel_helper"
     },
@@ -131,28 +180,38 @@ EXPORTS = {
     "framework": {
         "": f"{_PLACES} ParamAttr disable_signal_handler enable_static get_flags grad load no_grad save set_flags",
         "_compat.base": f"{_MODES} _no_check_dy2st_diff convert_np_dtype_to_dtype_",
+        "_compat.inner": "LayerHelper",
         "base": "core",
         "base.framework": "_dygraph_tracer",
         "framework.parameter": "Parameter",
         "static": "Program",
     },
-    "framework.io": {"framework.parameter": "EagerParamBase=Parameter"},
+    "framework.io": {
+        "_compat.inner": "_parse_every_object _to_LodTensor _transformed_from_lodtensor",
+        "framework._background": "async_save clear_async_save_task_queue",
+        "framework.parameter": "EagerParamBase=Parameter",
+    },
     "framework.io_utils": {"_compat.base": "Variable"},
     "functional": {
         "": "atleast_1d atleast_2d atleast_3d broadcast_shapes einsum meshgrid norm split unique_consecutive"
     },
     "incubate": {"incubate.optimizer": "LookAhead ModelAverage"},
+    "incubate.jit": {"_compat.state": "is_inference_mode"},
+    "incubate.nn": {"incubate.nn._transformer": _FUSED},
+    "incubate.nn.functional": {"incubate.nn._blocks": "fused_feedforward fused_multi_head_attention"},
     "incubate.nn.layer.fused_dropout_add": {"incubate.nn": "FusedDropoutAdd"},
     "incubate.nn.layer.fused_linear": {"incubate.nn": "FusedLinear"},
+    "incubate.nn.layer.fused_transformer": {"incubate.nn": _FUSED},
     "jit.api": {"jit": "load save to_static"},
     "nn": {"nn.utils": "spectral_norm"},
+    "nn.functional.loss": {"_compat.inner": "edit_distance"},
     "nn.initializer.assign": {"nn.initializer": "Assign NumpyArrayInitializer"},
     "nn.initializer.bilinear": {"nn.initializer": "Bilinear"},
     "nn.initializer.constant": {"nn.initializer": "Constant ConstantInitializer"},
     "nn.initializer.dirac": {"nn.initializer": "Dirac"},
     "nn.initializer.initializer": {"nn.initializer": "Initializer calculate_gain"},
     "nn.initializer.kaiming": {"nn.initializer": "KaimingNormal KaimingUniform MSRAInitializer"},
-    "nn.initializer.lazy_init": {"framework.parameter": "LazyGuard"},
+    "nn.initializer.lazy_init": {"_compat.state": "lazy_init_helper", "framework.parameter": "LazyGuard"},
     "nn.initializer.normal": {"nn.initializer": "Normal NormalInitializer TruncatedNormal TruncatedNormalInitializer"},
     "nn.initializer.orthogonal": {"nn.initializer": "Orthogonal"},
     "nn.initializer.uniform": {"nn.initializer": "Uniform UniformInitializer"},
@@ -169,9 +228,15 @@ EXPORTS = {
         "reader": "ComposeNotAligned buffered cache chain compose firstn map_readers shuffle xmap_readers"
     },
     "special": {"": "expm1 logsumexp softmax"},
-    "static": {"_compat.base": "Variable cpu_places", "static._guards": "device_guard name_scope"},
+    "static": {
+        "": "create_parameter",
+        "_compat.base": "Variable cpu_places",
+        "metric": "accuracy",
+        "static._guards": "device_guard name_scope",
+    },
     "static.amp": {"static._guards": "fp16_guard"},
     "static.input": {"static": "InputSpec data"},
+    "utils.cpp_extension.cpp_extension": {"_compat.state": "CUDA_HOME"},
     "utils.layers_utils": {
         "utils": "assert_same_structure convert_to_list flatten is_sequence map_structure pack_sequence_as"
     },

@@ -89,3 +89,7 @@ def get_cuda_rng_state() -> list[GeneratorState]:
 
 def set_cuda_rng_state(state_list: Sequence[GeneratorState]) -> None:
     """Restore the state of each GPU that there is, so that a GPU's checkpoint can be resumed on the CPU."""
+
+
+def _manual_program_seed(seed: int) -> None:
+    """Seed the graph that is being built. There is none."""
