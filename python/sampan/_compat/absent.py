@@ -1,32 +1,27 @@
 """What Sampan lacks and programs import: {module: "name Name:member,member"}. Each becomes a placeholder."""
 
-_MODEL_PARALLEL_OPS = "_c_concat _c_identity _c_lookup_table _c_softmax_with_cross_entropy _c_split _mp_allreduce"
 _OPTIMIZERS = "distributed.fleet.meta_optimizers.dygraph_optimizer"
 
 ABSENT = {
-    "": """async_save disable_compat enable_compat enable_static float8_e4m3fn float8_e5m2 pstring raw uint16 uint32
-        uint64""",
+    "": "disable_compat enable_compat enable_static float8_e4m3fn float8_e5m2 pstring raw uint16 uint32 uint64",
     # Paddle's internals
-    "_C_ops": "anchor_generator argsort flash_attn",
-    "_legacy_C_ops": "argsort coalesce_tensor",
+    "_C_ops": "flash_attn",
+    "_legacy_C_ops": "coalesce_tensor",
     "amp.debugging": """TensorCheckerConfig collect_operator_stats compare_accuracy disable_operator_stats_collection
         disable_tensor_checker enable_operator_stats_collection enable_tensor_checker""",
     "base": "DatasetFactory",
-    "base.core": "EOFException _set_prim_all_enabled default_cuda_generator set_prim_eager_enabled",
+    "base.core": "EOFException default_cuda_generator",
     "base.core.eager": "_run_custom_op",
-    "base.framework": "_dygraph_tracer",
-    "framework": "LayerHelper",
-    "framework.io": "_parse_every_object _to_LodTensor _transformed_from_lodtensor",
-    "pir": "Value",
+    "base.framework": "Block",
+    "pir": "Block Value",
     "pir_utils": "OldIrGuard",
     # Kernels for GPUs and parameter servers
     "incubate.autograd": "disable_prim enable_prim forward_grad grad",
     "incubate.distributed.fleet.fleet_util": "FleetUtil",
-    "incubate.layers": "fused_seqpool_cvm shuffle_batch",
-    "incubate.nn": """FusedBiasDropoutResidualLayerNorm FusedFeedForward FusedMultiHeadAttention FusedMultiTransformer
-        FusedTransformerEncoderLayer""",
-    "incubate.nn.functional": """blha_get_max_len block_multihead_attention cal_aux_loss fused_feedforward
-        fused_multi_head_attention fused_multi_transformer masked_multihead_attention""",
+    "incubate.layers": "fused_seqpool_cvm",
+    "incubate.nn": "FusedMultiTransformer",
+    "incubate.nn.functional": """blha_get_max_len block_multihead_attention cal_aux_loss fused_multi_transformer
+        masked_multihead_attention""",
     "incubate.tensor.manipulation": "create_async_load",
     # Graphs and inference
     "inference": """Config:Precision DataType:FLOAT16,FLOAT32,INT32,INT64 PlaceType:CPU,GPU
@@ -36,7 +31,7 @@ ABSENT = {
     "jit.layer": "Layer",
     "onnx": "export",
     "static": """BuildStrategy CompiledProgram Executor ExponentialMovingAverage Print Program Scope WeightNormParamAttr
-        accuracy append_backward auc create_global_var create_parameter cuda_places data default_main_program
+        append_backward auc create_global_var cuda_places data default_main_program
         default_startup_program deserialize_persistables deserialize_program global_scope gradients load
         load_from_file load_inference_model load_program_state load_vars normalize_program program_guard
         py_func save save_inference_model save_to_file scope_guard serialize_persistables serialize_program
@@ -46,44 +41,33 @@ ABSENT = {
     "static.nn": "batch_norm case cond conv2d embedding fc layer_norm sparse_embedding switch_case while_loop",
     "static.quantization": "PostTrainingQuantization",
     # Several processes
-    "distributed": """InMemoryDataset Partial Placement ProcessMesh QueueDataset Replicate Shard ShardingStage1
-        ShardingStage2 ShardingStage3 Strategy irecv isend launch load_state_dict recv reshard save_state_dict send
-        shard_dataloader shard_layer shard_optimizer shard_scaler shard_tensor split to_static""",
-    "distributed.collective": _MODEL_PARALLEL_OPS,
+    "distributed": """CountFilterEntry DistModel InMemoryDataset ProbabilityEntry QueueDataset ShowClickEntry irecv
+        isend launch recv recv_object_list send send_object_list split to_static""",
     "distributed.communication.reduce": "_get_reduce_op",
-    "distributed.communication.stream": """all_gather all_reduce alltoall alltoall_single broadcast gather recv reduce
-        reduce_scatter scatter send""",
-    "distributed.fleet": """MultiSlotDataGenerator MultiSlotStringDataGenerator PaddleCloudRoleMaker Role
-        UserDefinedRoleMaker init_server init_worker run_server save_inference_model save_persistables stop_worker""",
-    "distributed.fleet.auto": "Strategy create_mesh get_mesh recompute shard_op shard_tensor",
+    "distributed.communication.stream": "recv send",
+    "distributed.fleet": """UserDefinedRoleMaker init_server init_worker run_server save_inference_model
+        save_persistables stop_worker""",
+    "distributed.fleet.auto": "Strategy recompute shard_op shard_tensor",
     "distributed.fleet.dataset": "TreeIndex",
-    "distributed.fleet.layers.mpu.mp_ops": _MODEL_PARALLEL_OPS,
     f"{_OPTIMIZERS}.dygraph_sharding_optimizer": "DygraphShardingOptimizer DygraphShardingOptimizerV2",
     f"{_OPTIMIZERS}.hybrid_parallel_optimizer": "HybridParallelOptimizer",
-    "distributed.fleet.meta_parallel": """ColumnParallelLinear LayerDesc LocalSharedLayerDesc ParallelCrossEntropy
-        PipelineLayer PipelineParallel RowParallelLinear SharedLayerDesc TensorParallel VocabParallelEmbedding""",
+    "distributed.fleet.meta_parallel": "LocalSharedLayerDesc PipelineParallel TensorParallel",
     "distributed.fleet.meta_parallel.sharding.group_sharded_optimizer_stage2": "GroupShardedOptimizerStage2",
     "distributed.fleet.meta_parallel.sharding.group_sharded_utils": "GroupShardedScaler",
-    "distributed.fleet.utils.fs": "HDFSClient LocalFS",
-    "distributed.fleet.utils.hybrid_parallel_util": "fused_allreduce_gradients obtain_optimizer_parameters_list",
+    "distributed.fleet.utils.fs": "HDFSClient",
     "distributed.fleet.utils.mix_precision_utils": "MixPrecisionLayer MixPrecisionOptimizer MixPrecisionScaler",
-    "distributed.fleet.utils.sequence_parallel_utils": """AllGatherOp:apply ColumnSequenceParallelLinear GatherOp:apply
-        ReduceScatterOp:apply RowSequenceParallelLinear ScatterOp:apply all_gather mark_as_sequence_parallel_parameter
-        register_sequence_parallel_allreduce_hooks scatter""",
     "distributed.fleet.utils.timer_helper": "get_timers",
     "distributed.rpc": "init_rpc rpc_async rpc_sync shutdown",
-    "distributed.sharding": "group_sharded_parallel save_group_sharded_model",
     # Other libraries
     "audio.features": "LogMelSpectrogram MFCC MelSpectrogram Spectrogram",
     "audio.functional": "get_window",
     "geometric": "send_u_recv",
-    "hub": "help list load",
     "nn.quant": "llm_int8_linear weight_dequantize weight_only_linear weight_quantize",
     "nn.quant.format": "ConvertibleQuantedLayer",
     "profiler": "Profiler ProfilerState ProfilerTarget:CPU,GPU RecordEvent export_chrome_tracing make_scheduler",
     "quantization": "PTQ QAT QuantConfig",
     "sparse": "coalesce matmul sparse_coo_tensor sparse_csr_tensor transpose",
     "utils.cpp_extension": "CUDAExtension CppExtension load load_op_meta_info_and_register_op setup",
-    "utils.cpp_extension.cpp_extension": "BuildExtension CUDA_HOME CppExtension",
+    "utils.cpp_extension.cpp_extension": "BuildExtension CppExtension",
     "utils.cpp_extension.extension_utils": "_import_module_from_library _jit_compile load_op_meta_info_and_register_op",
 }

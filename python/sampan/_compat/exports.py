@@ -51,11 +51,12 @@ EXPORTS = {
     },
     "_C_ops": {
         "_compat.base": "argsort",
-        "_compat.detection": "anchor_generator box_coder distribute_fpn_proposals matrix_nms",
+        "_compat.detection": "box_coder distribute_fpn_proposals matrix_nms",
+        "_compat.inner": "anchor_generator",
         "incubate.nn.functional": "fused_bias_act",
         "vision.ops.suppression": "multiclass_nms3=_multiclass_nms3",
     },
-    "_legacy_C_ops": {"_compat.inner": "argsort=argsort_by_names"},
+    "_legacy_C_ops": {"_compat.inner": "anchor_generator argsort=legacy_argsort"},
     "base": {
         "": f"{_PLACES} ParamAttr get_flags in_dygraph_mode=in_dynamic_mode is_compiled_with_cuda set_flags",
         "static": "Executor Program default_main_program default_startup_program global_scope program_guard",
@@ -140,7 +141,7 @@ EXPORTS = {
         "distributed": "ParallelMode",
         "distributed.fleet._topology": "CommunicateTopology HybridCommunicateGroup _HYBRID_PARALLEL_GROUP",
     },
-    "distributed.fleet.data_generator": {"distributed.fleet": _SLOTS},
+    "distributed.fleet.data_generator": {"distributed.fleet": "MultiSlotDataGenerator"},
     "distributed.fleet.layers.mpu.mp_layers": {"distributed.fleet._tensor_parallel": _MODEL_PARALLEL_LAYERS},
     "distributed.fleet.layers.mpu.mp_ops": {"distributed.fleet._tensor_parallel": _MODEL_PARALLEL_OPS},
     "distributed.fleet.layers.mpu.random": {"distributed.fleet._random": "RNGStatesTracker get_rng_state_tracker"},

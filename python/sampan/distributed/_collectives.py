@@ -56,20 +56,21 @@ def _done(group: Group | None, root: int = 0, op: int = ReduceOp.SUM) -> Task:
     return Task()
 
 
-def _own(items: Sequence[Any] | None) -> Any:
+def _own(items: Tensor | Sequence[Any] | None) -> Any:
+    if isinstance(items, Tensor):
+        return items
     if items is None or len(items) != 1:
         raise ValueError(f"(InvalidArgument) a group of one needs a list of one item, but got {describe(items)}")
     return items[0]
 
 
 def _receive(target: Tensor, pieces: Tensor | Sequence[Tensor] | None) -> None:
-    piece = pieces if isinstance(pieces, Tensor) else _own(pieces)
-    _C.write(target.detach(), piece.detach().reshape(target.shape))
+    _C.write(target.detach(), _own(pieces).detach().reshape(target.shape))
 
 
 def _collect(targets: Tensor | list[Tensor], piece: Tensor) -> None:
     if isinstance(targets, Tensor) or targets:
-        _receive(targets if isinstance(targets, Tensor) else _own(targets), piece)
+        _receive(_own(targets), piece)
     else:
         targets.append(ops.assign(piece.detach()))
 

@@ -11,15 +11,21 @@ from typing import Any
 __all__ = [
     "ParallelEnv",
     "ParallelMode",
+    "create_nccl_config",
     "destroy_process_group",
     "get_backend",
     "get_group",
     "get_rank",
     "get_world_size",
+    "gloo_barrier",
+    "gloo_init_parallel_env",
+    "gloo_release",
     "init_parallel_env",
     "is_available",
     "is_initialized",
     "new_group",
+    "restart_process_group",
+    "shutdown_process_group",
 ]
 
 
@@ -106,6 +112,17 @@ def destroy_process_group(group: Group | None = None) -> None:
     """Close a group's connections. A group of one has none."""
 
 
+def restart_process_group(group: Group | None = None) -> None:
+    """Open again the connections that `shutdown_process_group` closed. A group of one has none."""
+
+
+shutdown_process_group = destroy_process_group
+
+
+def create_nccl_config(nccl_config: dict[str, int | str] | None = None) -> None:
+    """Return options for the library through which GPUs communicate. Without that library there are none."""
+
+
 def get_rank(group: Group | None = None) -> int:
     """Return this process's number in a group, or in the job."""
     return (group or _get_global_group()).rank
@@ -135,3 +152,19 @@ def init_parallel_env(nccl_config: Any = None) -> None:
     """Connect to the job's other processes, and warn that there are none."""
     _require_alone()
     warnings.warn("this job has a single process, so init_parallel_env does nothing", stacklevel=2)
+
+
+def gloo_init_parallel_env(rank_id: int, rank_num: int, server_endpoint: str) -> None:
+    """Connect `rank_num` processes through a server. One alone does not contact it."""
+    require_one(rank_num, "rank_num")
+    if rank_id != get_rank():
+        raise ValueError(f"(InvalidArgument) gloo_init_parallel_env: the job has only rank 0, and no rank {rank_id}")
+
+
+def gloo_barrier() -> None:
+    """Wait for the processes that `gloo_init_parallel_env` connected."""
+    _require_alone()
+
+
+def gloo_release() -> None:
+    """Close what `gloo_init_parallel_env` opened. One process has no connections."""

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from sampan._C import Tensor
+from sampan._compat.base import Variable
 from sampan._types import dtype_name
 
 if TYPE_CHECKING:
@@ -36,8 +37,8 @@ def check_variable_and_dtype(
 def check_shape(
     shape: Any,
     op_name: str,
-    expected_shape_type: Any = (list, tuple, Tensor),
-    expected_element_type: Any = (int, Tensor),
+    expected_shape_type: Any = (list, tuple, Variable, Tensor),
+    expected_element_type: Any = (int, Variable, Tensor),
     expected_tensor_dtype: Sequence[str] = ("int32", "int64"),
 ) -> None:
     """As `check_type`, for a shape."""

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from sampan._C import Tensor
 
 _DECREASE, _CURVATURE = 1e-4, 0.9
-_MOST_TRIALS = 25
 
 
 class Point(NamedTuple):
@@ -33,7 +32,9 @@ def _cubic_minimum(a: Point, b: Point, low: float, high: float) -> float:
     return (low + high) / 2 if math.isnan(step) else min(max(step, low), high)
 
 
-def strong_wolfe(evaluate: Callable[[float], Point], start: Point, step: float, resolution: float) -> Point:
+def strong_wolfe(
+    evaluate: Callable[[float], Point], start: Point, step: float, resolution: float, most_trials: int = 25
+) -> Point:
     """Search from `start`, first trying `step`. Steps that are closer than `resolution` count as the same."""
 
     def decreases(point: Point) -> bool:
@@ -44,7 +45,7 @@ def strong_wolfe(evaluate: Callable[[float], Point], start: Point, step: float, 
 
     # Lengthen the step until there is a minimum between two points.
     best, other = start, evaluate(step)
-    for trial in range(_MOST_TRIALS):
+    for trial in range(most_trials):
         if not decreases(other) or (trial > 1 and other.loss >= best.loss):
             break
         if flat(other):
@@ -60,7 +61,7 @@ def strong_wolfe(evaluate: Callable[[float], Point], start: Point, step: float, 
 
     # Close in on it. A step may come near an end of the bracket, but not twice in a row.
     crowded = False
-    for _ in range(trial, _MOST_TRIALS):
+    for _ in range(trial, most_trials):
         low, high = sorted((best.step, other.step))
         if high - low < resolution:
             break

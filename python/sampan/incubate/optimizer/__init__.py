@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from sampan._C import Tensor, ops
+from sampan._compat import attributes_of
 from sampan._errors import describe, invalid
 from sampan._types import dtype
 from sampan.autograd import no_grad
@@ -16,6 +17,8 @@ from sampan.optimizer._composed import Composed, blend, store
 from sampan.optimizer.optimizer import _Parameters, _with_gradients
 
 __all__ = ["LBFGS", "LookAhead", "ModelAverage"]
+
+__getattr__ = attributes_of(__name__)
 
 # How many weights `sum_1` takes before it is emptied into `sum_2`, which keeps rounding small.
 _BATCH = 16384
