@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import math
 import operator
 from collections.abc import Callable
@@ -100,17 +99,25 @@ class Parameter(Tensor):
     __str__ = __repr__
 
 
-@dataclasses.dataclass(eq=False)
 class ParamAttr:
     """How to name, initialize and optimize a parameter. `learning_rate` multiplies the optimizer's."""
 
-    name: str | None = None
-    initializer: Callable[..., Any] | None = None
-    learning_rate: float = 1.0
-    regularizer: Any = None
-    trainable: bool = True
-    do_model_average: bool = True
-    need_clip: bool = True
+    def __init__(
+        self,
+        name: str | None = None,
+        initializer: Callable[..., Any] | None = None,
+        learning_rate: float = 1.0,
+        regularizer: Any = None,
+        trainable: bool = True,
+        do_model_average: bool = True,
+        need_clip: bool = True,
+    ) -> None:
+        self.name, self.initializer, self.learning_rate = name, initializer, learning_rate
+        self.regularizer, self.trainable = regularizer, trainable
+        self.do_model_average, self.need_clip = do_model_average, need_clip
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(f'{key}={value!r}' for key, value in vars(self).items())})"
 
     @staticmethod
     def _to_attr(arg: Any) -> Any:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 from typing import Any, TypeVar
 
 from sampan._C import Tensor, ops
@@ -17,9 +16,9 @@ from sampan.tensor._arguments import axis_of
 L = TypeVar("L", bound=Layer)
 
 
-@dataclasses.dataclass(eq=False)
 class _Hook:
-    name: str
+    def __init__(self, name: str) -> None:
+        self.name = name
 
     def __call__(self, layer: Layer, inputs: Any) -> None:
         setattr(layer, self.name, self.compute_weight(layer))
@@ -41,11 +40,12 @@ class _Hook:
         return parameter
 
 
-@dataclasses.dataclass(eq=False)
 class WeightNorm(_Hook):
     """Computes a weight from its direction `v` and its lengths `g`."""
 
-    dim: int
+    def __init__(self, name: str, dim: int) -> None:
+        super().__init__(name)
+        self.dim = dim
 
     def norms(self, v: Tensor) -> Tensor:
         """Return the norm of each slice along `dim`, shaped to broadcast, or for -1 that of the whole."""
@@ -59,13 +59,12 @@ class WeightNorm(_Hook):
         return v * (ops.reshape(g, norms.shape) / norms)
 
 
-@dataclasses.dataclass(eq=False)
 class SpectralNorm(_Hook):
     """Divides a weight by an estimate of its largest singular value, which each call in training improves."""
 
-    n_power_iterations: int
-    dim: int
-    eps: float
+    def __init__(self, name: str, n_power_iterations: int, dim: int, eps: float) -> None:
+        super().__init__(name)
+        self.n_power_iterations, self.dim, self.eps = n_power_iterations, dim, eps
 
     def compute_weight(self, layer: Layer) -> Tensor:
         """Return the original weight, scaled."""
