@@ -9,10 +9,14 @@ import sampan
 def test_helpers_agree(oracle):
     def program(paddle):
         x, io, static = paddle.rand([2, 3, 4, 5]), paddle.framework.io, paddle.static
-        with static.amp.fp16_guard(), static.name_scope("a"), static.device_guard("gpu:0"):
-            with paddle.utils.unique_name.guard():
-                helper = paddle.framework.LayerHelper("scale", input=x, bias_attr=False)
-                weight = helper.create_parameter(helper.param_attr, [2, 3], helper.input_dtype())
+        with (
+            static.amp.fp16_guard(),
+            static.name_scope("a"),
+            static.device_guard("gpu:0"),
+            paddle.utils.unique_name.guard(),
+        ):
+            helper = paddle.framework.LayerHelper("scale", input=x, bias_attr=False)
+            weight = helper.create_parameter(helper.param_attr, [2, 3], helper.input_dtype())
         boxes = "anchor_sizes", [32.0, 50.0], "aspect_ratios", [0.5, 1.0, 2.0], "stride", [16.0, 8.0]
         nest = {"a": [1, (np.ones(2), "x")]}
         dense = io._parse_every_object(nest, io._transformed_from_lodtensor, io._to_LodTensor)["a"][1][0]

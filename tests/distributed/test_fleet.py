@@ -2,12 +2,12 @@ import io
 import os
 
 import pytest
+from sampan.distributed.fleet.layers.mpu import mp_ops
+from sampan.distributed.fleet.utils import LocalFS, fs, hybrid_parallel_util, sequence_parallel_utils
 
 import sampan
 from sampan.distributed import fleet
 from sampan.distributed.fleet import meta_parallel
-from sampan.distributed.fleet.layers.mpu import mp_ops
-from sampan.distributed.fleet.utils import LocalFS, fs, hybrid_parallel_util, sequence_parallel_utils
 
 
 def test_split_layers_agree(oracle):

@@ -61,5 +61,5 @@ def is_inference_mode(function: Callable[..., Any]) -> bool:
     return False
 
 
-def set_prim_eager_enabled(value: bool) -> None:
+def set_prim_eager_enabled(value: bool, print_flag: bool = False) -> None:
     """Make gradients differentiable by building them from simple ops, as Sampan always does."""

@@ -66,7 +66,7 @@ class PrepareLayerInput(PlanBase):
 class PrepareLayerOutput(PrepareLayerInput):
     """As `PrepareLayerInput`, to run after the layer."""
 
-    _register = staticmethod(Layer.register_forward_post_hook)  # type: ignore[assignment]
+    _register = staticmethod(Layer.register_forward_post_hook)
 
 
 def _swapped(value: Any) -> Any:

@@ -170,8 +170,9 @@ class FusedFeedForward(_Fused):
         """Transform each position alone, which needs no cache."""
         maps = self._linear1_weight, self._linear2_weight, self._linear1_bias, self._linear2_bias
         norms = self._ln1_scale, self._ln1_bias, self._ln2_scale, self._ln2_bias
-        options = self._act_dropout_rate, self._dropout_rate, self._activation, self._epsilon, self._epsilon
-        return fused_feedforward(src, *maps, *norms, *options, self._normalize_before, self.training)
+        rates, epsilons = (self._act_dropout_rate, self._dropout_rate), (self._epsilon, self._epsilon)
+        options: Any = *rates, self._activation, *epsilons, self._normalize_before, self.training
+        return fused_feedforward(src, *maps, *norms, *options)
 
 
 class FusedTransformerEncoderLayer(Layer):
