@@ -85,14 +85,14 @@ def _family(stem: str, summary: str, inverse: bool, real: _Real = None) -> list[
     def one(
         x: Tensor,
         n: int | None = None,
-        axis: int = -1,
+        axis: int | None = -1,
         norm: str = "backward",
         name: str | None = None,
         *,
         out: Tensor | None = None,
     ) -> Tensor:
         """{} along `axis`, cut or padded to `n` points."""
-        return into(out, _transform(x, None if n is None else [n], [axis], norm, inverse, real))
+        return into(out, _transform(x, None if n is None else [n], [-1 if axis is None else axis], norm, inverse, real))
 
     def two(
         x: Tensor,

@@ -103,7 +103,7 @@ def to_tensor(
         result = _from_python(data, wanted)
     if wanted is not None and result.dtype is not wanted:
         result = ops.cast(result, wanted)
-    result.stop_gradient = stop_gradient
+    result.stop_gradient = bool(stop_gradient)
     return result
 
 

@@ -38,14 +38,25 @@ def aliases(**names: str) -> Callable[[F], F]:
     return decorate
 
 
+def _store(target: Tensor, result: Tensor) -> Tensor:
+    """Give `target` the values of `result`, in its own memory if they fit."""
+    (_C.write if target.shape == result.shape and target.dtype is result.dtype else _C.replace)(target, result)
+    return target
+
+
 def into(out: Tensor | None, result: Tensor) -> Tensor:
-    """Honour an `out` argument."""
+    """Honour an `out` argument. Unlike the target of an in-place op, it may be a leaf that wants a gradient."""
     if out is None:
         return result
     if not isinstance(out, Tensor):
         raise TypeError(f"(InvalidType) out must be a Tensor, not {type(out).__name__}")
-    (_C.write if out.shape == result.shape and out.dtype is result.dtype else _C.replace)(out, result)
-    return out
+    if out.stop_gradient or not out.is_leaf:
+        return _store(out, result)
+    out.stop_gradient = True
+    try:
+        return _store(out, result)
+    finally:
+        out.stop_gradient = False
 
 
 def _variant(function: Callable[..., Tensor], run: Callable[..., Tensor]) -> Callable[..., Tensor]:

@@ -350,7 +350,7 @@ def _triangle(shape: list[int], offset: IntLike, lower: bool) -> Tensor:
     if len(shape) < 2 or min(shape) < 0:
         raise invalid(f"shape {list(shape)} is not that of matrices")
     if 0 in shape:
-        return ops.full((), True, DType.BOOL)
+        return ops.full(shape, True, DType.BOOL)
     shift = max(-shape[-2], min(integer(offset), shape[-1]))
     limits = ops.unsqueeze(ops.arange(shift, shift + shape[-2], 1, DType.INT64), 1)
     columns = ops.arange(0, shape[-1], 1, DType.INT64)

@@ -407,10 +407,16 @@ def _without_masks(x: Tensor, indices: Sequence[Tensor]) -> list[Tensor]:
 @method
 @aliases(x="input", value="values")
 def index_put(
-    x: Tensor, indices: Sequence[Tensor], value: Tensor, accumulate: bool = False, name: str | None = None
+    x: Tensor,
+    indices: Sequence[Tensor],
+    value: Tensor,
+    accumulate: bool = False,
+    name: str | None = None,
+    *,
+    out: Tensor | None = None,
 ) -> Tensor:
     """Return `x` with `value` assigned, or added, to `x[indices]`."""
-    return ops.index_put(x, value, _without_masks(x, indices), 0, "add" if accumulate else "assign")
+    return into(out, ops.index_put(x, value, _without_masks(x, indices), 0, "add" if accumulate else "assign"))
 
 
 @method

@@ -237,10 +237,10 @@ def broadcast_to(x: Tensor, shape: IntsLike, name: str | None = None) -> Tensor:
 
 
 @method
-@aliases(y="other")
-def expand_as(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
+@aliases(x="input", y="other")
+def expand_as(x: Tensor, y: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
     """Repeat `x` to fill the shape of `y`."""
-    return ops.assign(ops.broadcast_to(x, shape_of(y)))
+    return into(out, ops.assign(ops.broadcast_to(x, shape_of(y))))
 
 
 @method
@@ -325,7 +325,9 @@ reverse = Tensor.reverse = flip
 
 @method
 @aliases(x="input", axis="dims")
-def roll(x: Tensor, shifts: IntsLike, axis: IntsLike | None = None, name: str | None = None) -> Tensor:
+def roll(
+    x: Tensor, shifts: IntsLike, axis: IntsLike | None = None, name: str | None = None, *, out: Tensor | None = None
+) -> Tensor:
     """Shift along each axis, or through all the elements, bringing round what falls off the end."""
     shape, amounts, axes = shape_of(x), integers(shifts), [] if axis is None else integers(axis)
     if not axes:
@@ -336,7 +338,7 @@ def roll(x: Tensor, shifts: IntsLike, axis: IntsLike | None = None, name: str | 
         length = x.shape[axis_of(item, x.shape)]
         cut = -amount % max(length, 1)
         x = ops.concat([ops.slice(x, item, cut, length, 1), ops.slice(x, item, 0, cut, 1)], item)
-    return ops.reshape(x, shape)
+    return into(out, ops.reshape(x, shape))
 
 
 @method

@@ -256,7 +256,7 @@ def _norm(x: Tensor, p: float, axes: IntsLike, keepdim: bool) -> Tensor:
 @aliases(x="input", p="ord", axis="dim")
 def vector_norm(
     x: Tensor,
-    p: float = 2.0,
+    p: float | Tensor = 2.0,
     axis: IntsLike | None = None,
     keepdim: bool = False,
     name: str | None = None,
@@ -265,7 +265,7 @@ def vector_norm(
     out: Tensor | None = None,
 ) -> Tensor:
     """Return the `p`-norm of the elements along `axis`, or of all of them. Order 0 counts the non-zero ones."""
-    if not isinstance(p, numbers.Real):
+    if not isinstance(p, (numbers.Real, Tensor)):
         raise invalid(f"the order of a vector norm must be a number, not {describe(p)}")
     x = _inexact(_as(x, dtype))
     result = _norm(_widened(x), float(p), _axes(axis), keepdim)

@@ -98,6 +98,8 @@ def isclose(
     atol: float | Tensor = 1e-08,
     equal_nan: bool = False,
     name: str | None = None,
+    *,
+    out: Tensor | None = None,
 ) -> Tensor:
     """Test where `|x - y| <= atol + rtol * |y|`. An infinity is close only to itself."""
     if _tensor(x).shape != _tensor(y).shape:
@@ -108,7 +110,7 @@ def isclose(
     x, y = x.detach().astype(wide), y.detach().astype(wide)
     gap = abs(x - y)
     close = (x == y) | (ops.isfinite(gap) & (gap <= ops.scale(abs(y), rtol, atol)))
-    return close | (ops.isnan(x) & ops.isnan(y)) if equal_nan else close
+    return into(out, close | (ops.isnan(x) & ops.isnan(y)) if equal_nan else close)
 
 
 @method

@@ -13,7 +13,7 @@ from sampan._types import dtype as DType
 from sampan._types import parse_dtype
 from sampan.tensor import joining
 from sampan.tensor._arguments import axis_of, integer, integers, shape_of, spread
-from sampan.tensor._define import aliases, in_place_view, method
+from sampan.tensor._define import aliases, in_place_view, into, method
 from sampan.tensor.joining import *  # noqa: F403
 
 if TYPE_CHECKING:
@@ -234,9 +234,11 @@ def narrow(input: Tensor, dim: int, start: IntLike, length: int) -> Tensor:
 
 @method
 @aliases(x="input", axis1="dim1", axis2="dim2")
-def diagonal(x: Tensor, offset: int = 0, axis1: int = 0, axis2: int = 1, name: str | None = None) -> Tensor:
+def diagonal(
+    x: Tensor, offset: int = 0, axis1: int = 0, axis2: int = 1, name: str | None = None, *, out: Tensor | None = None
+) -> Tensor:
     """View a diagonal of the matrices in `axis1` and `axis2`, as the last axis."""
-    return ops.diagonal(x, offset, axis1, axis2)
+    return into(out, ops.diagonal(x, offset, axis1, axis2))
 
 
 # Dtypes

@@ -6,14 +6,15 @@ import functools
 import math
 import numbers
 import operator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from sampan._C import Tensor, ops
 from sampan._errors import describe, invalid
 from sampan._types import COMPLEXES, FLOATS, HALVES, INEXACT, INTEGERS
 from sampan._types import dtype as DType
-from sampan.tensor._define import aliases, in_place, into, method
-from sampan.tensor._generated import multiply, multiply_, remainder, remainder_
+from sampan.tensor import _generated
+from sampan.tensor._define import F, aliases, in_place, into, method
+from sampan.tensor._generated import multiply, multiply_, remainder_
 from sampan.tensor.attribute import _tensor, finfo, iinfo
 
 if TYPE_CHECKING:
@@ -35,6 +36,7 @@ __all__ = [
     "div_",
     "divide",
     "divide_",
+    "floor_divide",
     "floor_mod",
     "floor_mod_",
     "fmax",
@@ -60,6 +62,7 @@ __all__ = [
     "pow",
     "pow_",
     "rad2deg",
+    "remainder",
     "round",
     "round_",
     "scale",
@@ -151,6 +154,20 @@ def divide(
     if rounding_mode not in _DIVISIONS:
         raise invalid(f"rounding_mode must be None, 'trunc' or 'floor', not {rounding_mode!r}")
     return into(out, _DIVISIONS[rounding_mode](x, y))
+
+
+def _by_number_too(function: F, operation: Callable[[Tensor, Any], Tensor]) -> F:
+    """Let a function take a number for its divisor, as its operator does."""
+
+    @functools.wraps(function)
+    def dividing(x: Tensor, y: Tensor | float, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
+        return into(out, operation(_tensor(x), y if isinstance(y, (Tensor, numbers.Real)) else _tensor(y)))
+
+    return method(aliases(x="input", y="other")(cast(F, dividing)))
+
+
+floor_divide = _by_number_too(_generated.floor_divide, operator.floordiv)
+remainder = _by_number_too(_generated.remainder, operator.mod)
 
 
 @method

@@ -11,7 +11,7 @@ from sampan._errors import invalid
 from sampan._types import COMPLEXES, INEXACT
 from sampan._types import dtype as DType
 from sampan.tensor._arguments import axis_of, index_dtype
-from sampan.tensor._define import aliases, in_place, into, method
+from sampan.tensor._define import _store, aliases, in_place, into, method
 from sampan.tensor.attribute import _tensor, broadcast_shape
 from sampan.tensor.math import _fill_where, _inexact, _widened
 
@@ -272,8 +272,8 @@ def trace(x: Tensor, offset: int = 0, axis1: int = 0, axis2: int = 1, name: str 
 def reduce_as(x: Tensor, target: Tensor, name: str | None = None) -> Tensor:
     """Add up `x` along the axes that broadcasting `target` to its shape would repeat."""
     shape = _tensor(target).shape
-    if _tensor(x).dtype is not target.dtype or broadcast_shape(x.shape, shape) != x.shape:
-        raise invalid(f"{x.dtype} {list(x.shape)} does not reduce to {target.dtype} {list(shape)}")
+    if broadcast_shape(_tensor(x).shape, shape) != x.shape:
+        raise invalid(f"shape {list(x.shape)} does not reduce to {list(shape)}")
     # An empty list of axes would mean all of them, so there is always one more.
     axes = [axis for axis, length in enumerate([1] * (x.ndim + 1 - len(shape)) + shape) if length == 1]
     return ops.reshape(sum(ops.unsqueeze(x, 0), axes), shape)
@@ -322,7 +322,7 @@ def cumsum(
 @method
 def cumsum_(x: Tensor, axis: IntLike | None = None, dtype: DTypeLike | None = None, name: str | None = None) -> Tensor:
     """Do `cumsum` in place, and return `x`."""
-    return cumsum(x, axis, _tensor(x).dtype if dtype is None else dtype, out=x)
+    return _store(x, cumsum(x, axis, _tensor(x).dtype if dtype is None else dtype))
 
 
 @method
@@ -343,7 +343,7 @@ def cumprod(
 def cumprod_(x: Tensor, dim: IntLike | None = None, dtype: DTypeLike | None = None, name: str | None = None) -> Tensor:
     """Do `cumprod` in place, and return `x`."""
     # The tape saves the argument, and must keep its old values.
-    return cumprod(ops.assign(x), dim, dtype=dtype, out=x)
+    return _store(x, cumprod(ops.assign(x), dim, dtype=dtype))
 
 
 @method

@@ -113,29 +113,33 @@ def _position(
 
 
 @method
-@aliases(x="input", axis="dim")
+@aliases(x="input", axis="dim", keepdim="keepdims")
 def argmax(
     x: Tensor,
     axis: Tensor | int | None = None,
     keepdim: bool = False,
     dtype: DTypeLike = "int64",
     name: str | None = None,
+    *,
+    out: Tensor | None = None,
 ) -> Tensor:
     """Return the first position of the largest element along `axis`, or in the flattened `x`."""
-    return _position(ops.argmax, x, axis, keepdim, dtype)
+    return into(out, _position(ops.argmax, x, axis, keepdim, dtype))
 
 
 @method
-@aliases(x="input", axis="dim")
+@aliases(x="input", axis="dim", keepdim="keepdims")
 def argmin(
     x: Tensor,
     axis: Tensor | int | None = None,
     keepdim: bool = False,
     dtype: DTypeLike = "int64",
     name: str | None = None,
+    *,
+    out: Tensor | None = None,
 ) -> Tensor:
     """Return the first position of the smallest element along `axis`, or in the flattened `x`."""
-    return _position(ops.argmin, x, axis, keepdim, dtype)
+    return into(out, _position(ops.argmin, x, axis, keepdim, dtype))
 
 
 def _ranked(op: Callable[..., tuple[Tensor, ...]], x: Tensor, *options: Any) -> tuple[Tensor, ...]:

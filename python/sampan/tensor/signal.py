@@ -55,9 +55,10 @@ def overlap_add(x: Tensor, hop_length: int, axis: int = -1, name: str | None = N
     if len(shape_of(x)) < 2 or x.shape[1 if axis == 0 else -2] < hop_length:
         raise _misshapen(f"frames no shorter than the hop of {hop_length}", x)
     count, frame_length = x.shape[:2] if axis == 0 else x.shape[:-3:-1]
-    length = max((count - 1) * hop_length + frame_length, frame_length)
-    positions = _frames(ops.arange(0, length, 1, DType.INT64), frame_length, hop_length, axis)
+    length = (count - 1) * hop_length + frame_length
+    positions = _frames(ops.arange(0, max(length, frame_length), 1, DType.INT64), frame_length, hop_length, axis)
     shape = [length, *x.shape[2:]] if axis == 0 else [*x.shape[:-2], length]
+    positions = positions[:count] if axis == 0 else positions[:, :count]  # There may be no frame.
     return ops.index_put(ops.full(shape, 0, x.dtype), x, [positions], 0 if axis == 0 else x.ndim - 2, "add")
 
 

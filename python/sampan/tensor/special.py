@@ -8,7 +8,7 @@ from sampan._C import Tensor, ops
 from sampan._errors import describe, invalid
 from sampan._types import INEXACT
 from sampan._types import dtype as DType
-from sampan.tensor._define import in_place, into, method
+from sampan.tensor._define import aliases, in_place, into, method
 from sampan.tensor._generated import lgamma, lgamma_
 from sampan.tensor.attribute import _tensor
 from sampan.tensor.math import _fill_where, _inexact, _promoted, _widened
@@ -145,6 +145,7 @@ def polar(abs: Tensor, angle: Tensor, name: str | None = None, *, out: Tensor | 
 
 
 @method
+@aliases(x="input", y="other")
 def lcm(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     """Return the least common multiple of `x` and `y`, or 0 if either is 0."""
     divisor = ops.gcd(x, y)

@@ -111,7 +111,7 @@ def median(
     """
     if isinstance(axis, (list, tuple)):
         raise invalid(f"takes one axis or none, not {axis}")
-    result = _median(x, axis, keepdim, mode, skip_nan=False)
+    result = _median(_widened(x) if mode == "avg" else x, axis, keepdim, mode, skip_nan=False)
     if out is None or not isinstance(result, tuple):
         return into(out[0] if isinstance(out, (list, tuple)) else out, result)
     if not isinstance(out, (list, tuple)) or len(out) != 2:

@@ -12,6 +12,7 @@ from sampan.nn.functional._window import is_channels_last
 from sampan.tensor._arguments import axis_of, shape_of
 from sampan.tensor._define import aliases, in_place, into
 from sampan.tensor._generated import sigmoid, tanh, tanh_
+from sampan.tensor.attribute import _tensor
 
 if TYPE_CHECKING:
     from sampan._typing import DTypeLike
@@ -71,7 +72,7 @@ def rrelu(
     """Multiply each negative element by a slope drawn from `lower` to `upper`, or by their mean if not `training`."""
     if not 0 <= lower <= upper <= 1:
         raise invalid(f"lower and upper must be in order from 0 to 1, but are {lower} and {upper}")
-    negative = x < 0
+    negative = _tensor(x) < 0
     if not training:
         return ops.where(negative, x * ((lower + upper) / 2), x)
     # The n-th negative element gets the n-th draw, so that a seed gives Paddle's slopes.
@@ -82,7 +83,7 @@ def rrelu(
 
 def thresholded_relu(x: Tensor, threshold: float = 1.0, value: float = 0.0, name: str | None = None) -> Tensor:
     """Replace elements up to `threshold` with `value`."""
-    return _fill(x <= threshold, value, x)
+    return _fill(_tensor(x) <= threshold, value, x)
 
 
 def elu(x: Tensor, alpha: float = 1.0, name: str | None = None) -> Tensor:
@@ -94,7 +95,7 @@ def celu(x: Tensor, alpha: float = 1.0, name: str | None = None) -> Tensor:
     """Replace negative elements with `alpha * (exp(x / alpha) - 1)`."""
     if alpha == 0:
         raise invalid("alpha cannot be 0", ZeroDivisionError)
-    positive = x > 0
+    positive = _tensor(x) > 0
     return ops.where(positive, x, ops.expm1(_fill(positive, 0, x) / alpha) * alpha)
 
 
@@ -111,13 +112,13 @@ def selu(
 
 
 @aliases(x="input")
-def gelu(x: Tensor, approximate: bool | str = False, name: str | None = None) -> Tensor:
+def gelu(x: Tensor, approximate: bool | str = False, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
     """Multiply `x` by the normal distribution function at `x`, or by a form in tanh if `approximate` or 'tanh'."""
     if isinstance(approximate, str):
         if approximate not in ("tanh", "none"):
             raise invalid(f"approximate must be a bool, 'tanh' or 'none', not {approximate!r}")
         approximate = approximate == "tanh"
-    return ops.gelu_tanh(x) if approximate else ops.gelu(x)
+    return into(out, ops.gelu_tanh(x) if approximate else ops.gelu(x))
 
 
 @aliases(x="input")
@@ -128,7 +129,7 @@ def silu(x: Tensor, inplace: bool = False, name: str | None = None) -> Tensor:
 
 def swish(x: Tensor, name: str | None = None) -> Tensor:
     """Return `x * sigmoid(x)`."""
-    return x * ops.sigmoid(x) if x.dtype in COMPLEXES else ops.silu(x)
+    return x * ops.sigmoid(x) if _tensor(x).dtype in COMPLEXES else ops.silu(x)
 
 
 def hardswish(x: Tensor, name: str | None = None) -> Tensor:
@@ -142,11 +143,13 @@ def mish(x: Tensor, name: str | None = None) -> Tensor:
 
 
 @aliases(x="input")
-def softplus(x: Tensor, beta: float = 1, threshold: float = 20, name: str | None = None) -> Tensor:
+def softplus(
+    x: Tensor, beta: float = 1, threshold: float = 20, name: str | None = None, *, out: Tensor | None = None
+) -> Tensor:
     """Return `log(1 + exp(beta * x)) / beta`, or just `x` where `beta * x` is above `threshold`."""
-    if x.dtype in COMPLEXES:
-        return ops.where(ops.real(x) * beta > threshold, x, ops.log1p(ops.exp(x * beta)) / beta)
-    return ops.softplus(x, beta, threshold)
+    if _tensor(x).dtype in COMPLEXES:
+        return into(out, ops.where(ops.real(x) * beta > threshold, x, ops.log1p(ops.exp(x * beta)) / beta))
+    return into(out, ops.softplus(x, beta, threshold))
 
 
 @aliases(x="input")
@@ -168,7 +171,7 @@ def hardsigmoid(x: Tensor, slope: float = 0.1666667, offset: float = 0.5, name: 
 
 def hardtanh(x: Tensor, min: float = -1.0, max: float = 1.0, name: str | None = None) -> Tensor:
     """Limit `x` to the range from `min` to `max`. Unlike in `clip`, an element at a limit gets no gradient."""
-    return _fill(x >= max, max, _fill(x <= min, min, x))
+    return _fill(_tensor(x) >= max, max, _fill(x <= min, min, x))
 
 
 def softsign(x: Tensor, name: str | None = None) -> Tensor:
@@ -217,7 +220,8 @@ def gumbel_softmax(
     """Draw a soft one-hot choice along `axis` from the scores `x`. A `hard` one has the soft one's gradient."""
     if not temperature > 0:
         raise invalid(f"temperature must be positive, not {temperature}")
-    noise = ops.log(-ops.log(ops.uniform(x.shape, x.dtype if x.dtype is DType.FLOAT64 else DType.FLOAT32, 1e-5, 1, 0)))
+    wide = DType.FLOAT64 if _tensor(x).dtype is DType.FLOAT64 else DType.FLOAT32
+    noise = ops.log(-ops.log(ops.uniform(x.shape, wide, 1e-5, 1, 0)))
     soft = ops.softmax((x - noise.astype(x.dtype)) / temperature, axis)
     if not hard or soft.ndim == 0 or soft._count == 0:
         return soft

@@ -46,7 +46,7 @@ def label_smooth(
     """Mix distributions along the last axis with a share `epsilon` of `prior_dist`, or of the uniform one."""
     if not 0 <= epsilon <= 1:
         raise invalid(f"epsilon must be from 0 to 1, but is {epsilon}")
-    if label.ndim == 0:
+    if not shape_of(label):
         raise invalid("the label needs an axis of classes, but is 0-D")
     return label * (1.0 - epsilon) + (epsilon / max(label.shape[-1], 1) if prior_dist is None else prior_dist * epsilon)
 

@@ -62,7 +62,7 @@ def dropout(
     if training:
         kept = 1 / (1 - rate) if upscale and rate < 1 else 1.0
         if axis is None:
-            mask = ops.dropout_mask(x.shape, x.dtype, rate, kept)
+            mask = ops.dropout_mask(shape_of(x), x.dtype, rate, kept)
         else:
             mask = _mask_from_stream(_mask_shape(x.shape, axis), rate, x) * kept
         result = ops.apply_mask(x, mask)

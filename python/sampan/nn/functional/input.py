@@ -11,13 +11,14 @@ from sampan._errors import invalid
 from sampan._types import INTEGERS, OutOfRangeError
 from sampan._types import dtype as DType
 from sampan.tensor._define import aliases
+from sampan.tensor.attribute import _tensor
 
 __all__ = ["embedding", "embedding_renorm_", "one_hot"]
 
 
 def _require_ids(ids: Tensor, count: int) -> None:
     """Refuse ids outside the range from 0 to `count - 1`. Indexing would count a negative one from the end."""
-    if ids.dtype not in INTEGERS:
+    if _tensor(ids).dtype not in INTEGERS:
         raise invalid(f"ids must be integers, not {ids.dtype}")
     for extremum in (ops.min, ops.max) if ids._count else ():
         if not 0 <= (value := int(extremum(ids, (), False))) < count:

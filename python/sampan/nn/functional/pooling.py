@@ -110,6 +110,7 @@ def _avg_pool(rank: int) -> Callable[..., Tensor]:
 
 
 def _lp_pool(rank: int) -> Callable[..., Tensor]:
+    @aliases(x="input")
     def lp_pool(
         x: Tensor,
         norm_type: float,

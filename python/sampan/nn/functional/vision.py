@@ -12,7 +12,7 @@ from sampan._errors import describe, invalid
 from sampan._types import dtype
 from sampan.nn.functional._window import channels_first, channels_last
 from sampan.tensor._arguments import integer, integers, shape_of
-from sampan.tensor._define import F, aliases
+from sampan.tensor._define import F, aliases, into
 
 if TYPE_CHECKING:
     from sampan._typing import IntsLike
@@ -164,6 +164,8 @@ def grid_sample(
     padding_mode: str = "zeros",
     align_corners: bool = True,
     name: str | None = None,
+    *,
+    out: Tensor | None = None,
 ) -> Tensor:
     """Read images or volumes at the points (x, y) or (x, y, z) of `grid`, in `mode` bilinear or nearest.
 
@@ -190,7 +192,7 @@ def grid_sample(
         points = points - margin
     if padding_mode != "zeros":
         points = ops.clip(ops.where(points > last, last, points), 0, math.inf)
-    return ops.sample(x, ops.round(points) if mode == "nearest" else points, [])
+    return into(out, ops.sample(x, ops.round(points) if mode == "nearest" else points, []))
 
 
 def affine_grid(theta: Tensor, out_shape: IntsLike, align_corners: bool = True, name: str | None = None) -> Tensor:
