@@ -1,4 +1,5 @@
 import hashlib
+import importlib
 import pickle
 
 import numpy as np
@@ -68,11 +69,41 @@ def test_alexnet_classifies(oracle):
     oracle.agrees(program)
 
 
+BLOCKS = [
+    ("alexnet", "ConvPoolLayer", (4, 6, 3, 1, 1, 0.2, 2)),
+    ("densenet", "ConvBNLayer", (4, 6, 3, 2, 1, 2, None)),
+    ("densenet", "BNACConvLayer", (4, 6, 3)),
+    ("densenet", "DenseBlock", (4, 2, 3, 5, 0)),
+    ("densenet", "TransitionLayer", (4, 3)),
+    ("googlenet", "ConvLayer", (4, 6, 4, 2, 2)),
+    ("googlenet", "Inception", (4, 4, 2, 3, 4, 5, 6, 7)),
+    ("squeezenet", "MakeFire", (4, 2, 3, 5)),
+]
+
+
+@pytest.mark.parametrize(("module", "name", "arguments"), BLOCKS)
+def test_inner_blocks(oracle, module, name, arguments):
+    def program(paddle):
+        kind = getattr(importlib.import_module(f"{paddle.__name__}.vision.models.{module}"), name)
+        layer = kind(*arguments)
+        return str(layer), layer(paddle.randn([2, 4, 8, 8]))
+
+    oracle.agrees(program, atol=1e-5)
+
+
+def test_mobilenet_v3_of_other_blocks(oracle):
+    def program(paddle):
+        v3 = importlib.import_module(f"{paddle.__name__}.vision.models.mobilenetv3")
+        rows = (16, 3, 32, 24, True, "relu", 2), (24, 5, 24, 24, False, None, 1)
+        network = v3.MobileNetV3([v3.InvertedResidualConfig(*row, 0.75) for row in rows], 10, num_classes=0)
+        return str(network), network(paddle.randn([2, 3, 16, 16]))
+
+    oracle.agrees(program, atol=1e-5)
+
+
 def test_intermediate_outputs(oracle):
     def program(paddle):
-        from importlib import import_module
-
-        getter = import_module(f"{paddle.__name__}.vision.models._utils").IntermediateLayerGetter
+        getter = importlib.import_module(f"{paddle.__name__}.vision.models._utils").IntermediateLayerGetter
         network = paddle.vision.models.LeNet()
         x = paddle.randn([1, 1, 28, 28])
         return [getter(network, names)(x) for names in ({"features": "a"}, {"features": "a", "fc": "b"})]

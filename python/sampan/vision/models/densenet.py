@@ -19,30 +19,48 @@ _DEPTHS = {
 
 
 class ConvBNLayer(Chain):
-    """The stem."""
+    """A convolution, then a norm and an activation."""
 
-    def __init__(self, outputs: int) -> None:
+    def __init__(
+        self,
+        num_channels: int,
+        num_filters: int,
+        filter_size: int,
+        stride: int = 1,
+        pad: int = 0,
+        groups: int = 1,
+        act: str | None = "relu",
+    ) -> None:
         super().__init__()
-        self._conv = nn.Conv2D(3, outputs, 7, 2, 3, bias_attr=False)
-        self._batch_norm = nn.BatchNorm(outputs, act="relu")
+        self._conv = nn.Conv2D(num_channels, num_filters, filter_size, stride, pad, groups=groups, bias_attr=False)
+        self._batch_norm = nn.BatchNorm(num_filters, act=act)
 
 
 class BNACConvLayer(Chain):
     """A convolution that comes after its norm and activation."""
 
-    def __init__(self, inputs: int, outputs: int, kernel: int) -> None:
+    def __init__(
+        self,
+        num_channels: int,
+        num_filters: int,
+        filter_size: int,
+        stride: int = 1,
+        pad: int = 0,
+        groups: int = 1,
+        act: str | None = "relu",
+    ) -> None:
         super().__init__()
-        self._batch_norm = nn.BatchNorm(inputs, act="relu")
-        self._conv = nn.Conv2D(inputs, outputs, kernel, padding=kernel // 2, bias_attr=False)
+        self._batch_norm = nn.BatchNorm(num_channels, act=act)
+        self._conv = nn.Conv2D(num_channels, num_filters, filter_size, stride, pad, groups=groups, bias_attr=False)
 
 
 class DenseLayer(Chain):
-    """Appends `growth` channels to its input, through a bottleneck `factor` times as wide."""
+    """Appends `growth_rate` channels to its input, through a bottleneck `bn_size` times as wide."""
 
-    def __init__(self, inputs: int, growth: int, factor: int, dropout: float) -> None:
+    def __init__(self, num_channels: int, growth_rate: int, bn_size: int, dropout: float) -> None:
         super().__init__()
-        self.bn_ac_func1 = BNACConvLayer(inputs, factor * growth, 1)
-        self.bn_ac_func2 = BNACConvLayer(factor * growth, growth, 3)
+        self.bn_ac_func1 = BNACConvLayer(num_channels, bn_size * growth_rate, 1)
+        self.bn_ac_func2 = BNACConvLayer(bn_size * growth_rate, growth_rate, 3, pad=1)
         if dropout:
             self.dropout_func = nn.Dropout(dropout, mode="downscale_in_infer")
 
@@ -54,18 +72,27 @@ class DenseLayer(Chain):
 class DenseBlock(Chain):
     """Layers that each see the outputs of all before them."""
 
-    def __init__(self, name: str, inputs: int, count: int, growth: int, factor: int, dropout: float) -> None:
+    def __init__(
+        self,
+        num_channels: int,
+        num_layers: int,
+        bn_size: int,
+        growth_rate: int,
+        dropout: float,
+        name: str | None = None,
+    ) -> None:
         super().__init__()
-        for i in range(count):
-            self.add_sublayer(f"{name}_{i + 1}", DenseLayer(inputs + i * growth, growth, factor, dropout))
+        for i in range(num_layers):
+            layer = DenseLayer(num_channels + i * growth_rate, growth_rate, bn_size, dropout)
+            self.add_sublayer(f"{name}_{i + 1}", layer)
 
 
 class TransitionLayer(Chain):
-    """Halves the channels, the height and the width."""
+    """Changes the number of channels, and halves the height and the width."""
 
-    def __init__(self, inputs: int) -> None:
+    def __init__(self, num_channels: int, num_output_features: int) -> None:
         super().__init__()
-        self.conv_ac_func = BNACConvLayer(inputs, inputs // 2, 1)
+        self.conv_ac_func = BNACConvLayer(num_channels, num_output_features, 1)
         self.pool2d_avg = nn.AvgPool2D(2, 2)
 
 
@@ -78,16 +105,17 @@ class DenseNet(nn.Layer):
         super().__init__()
         self.num_classes, self.with_pool = num_classes, with_pool
         growth, self.block_config = choose(_DEPTHS, layers, "layers")
-        self.conv1_func = ConvBNLayer(width := 2 * growth)
+        self.conv1_func = ConvBNLayer(3, width := 2 * growth, 7, 2, 3)
         self.pool2d_max = nn.MaxPool2D(3, 2, 1)
         self.dense_block_func_list: list[Any] = []
         self.transition_func_list: list[Any] = []
         for stage, count in enumerate(self.block_config, 2):
-            block = DenseBlock(f"conv{stage}", width, count, growth, bn_size, dropout)
+            block = DenseBlock(width, count, bn_size, growth, dropout, f"conv{stage}")
             self.dense_block_func_list.append(self.add_sublayer(f"db_conv_{stage}", block))
             width += count * growth
             if stage < 5:
-                self.transition_func_list.append(self.add_sublayer(f"tr_conv{stage}_blk", TransitionLayer(width)))
+                transition = TransitionLayer(width, width // 2)
+                self.transition_func_list.append(self.add_sublayer(f"tr_conv{stage}_blk", transition))
                 width //= 2
         self.batch_norm = nn.BatchNorm(width, act="relu")
         if with_pool:

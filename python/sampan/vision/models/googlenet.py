@@ -23,21 +23,32 @@ _MODULES = {
 class ConvLayer(Chain):
     """A padded convolution with no bias."""
 
-    def __init__(self, inputs: int, outputs: int, kernel: int, stride: int = 1) -> None:
+    def __init__(self, num_channels: int, num_filters: int, filter_size: int, stride: int = 1, groups: int = 1) -> None:
         super().__init__()
-        self._conv = nn.Conv2D(inputs, outputs, kernel, stride, kernel // 2, bias_attr=False)
+        padding = (filter_size - 1) // 2
+        self._conv = nn.Conv2D(num_channels, num_filters, filter_size, stride, padding, groups=groups, bias_attr=False)
 
 
 class Inception(nn.Layer):
-    """Four paths side by side."""
+    """Four paths side by side. Their widths alone, and not `output_channels`, give that of the result."""
 
-    def __init__(self, inputs: int, one: int, to_three: int, three: int, to_five: int, five: int, pooled: int) -> None:
+    def __init__(
+        self,
+        input_channels: int,
+        output_channels: int,
+        filter1: int,
+        filter3R: int,
+        filter3: int,
+        filter5R: int,
+        filter5: int,
+        proj: int,
+    ) -> None:
         super().__init__()
-        self.width = one + three + five + pooled
-        self._conv1 = ConvLayer(inputs, one, 1)
-        self._conv3r, self._conv3 = ConvLayer(inputs, to_three, 1), ConvLayer(to_three, three, 3)
-        self._conv5r, self._conv5 = ConvLayer(inputs, to_five, 1), ConvLayer(to_five, five, 5)
-        self._pool, self._convprj = nn.MaxPool2D(3, 1, 1), ConvLayer(inputs, pooled, 1)
+        self.width = filter1 + filter3 + filter5 + proj
+        self._conv1 = ConvLayer(input_channels, filter1, 1)
+        self._conv3r, self._conv3 = ConvLayer(input_channels, filter3R, 1), ConvLayer(filter3R, filter3, 3)
+        self._conv5r, self._conv5 = ConvLayer(input_channels, filter5R, 1), ConvLayer(filter5R, filter5, 5)
+        self._pool, self._convprj = nn.MaxPool2D(3, 1, 1), ConvLayer(input_channels, proj, 1)
 
     def forward(self, x: Tensor) -> Tensor:
         """Return the channels of all paths."""
@@ -54,7 +65,7 @@ class GoogLeNet(nn.Layer):
         self._conv, self._pool = ConvLayer(3, 64, 7, 2), nn.MaxPool2D(3, 2)
         self._conv_1, self._conv_2 = ConvLayer(64, 64, 1), ConvLayer(64, width := 192, 3)
         for name, widths in _MODULES.items():
-            self.add_sublayer(f"_ince{name}", module := Inception(width, *widths))
+            self.add_sublayer(f"_ince{name}", module := Inception(width, width, *widths))
             width = module.width
         if with_pool:
             self._pool_5, self._pool_o1, self._pool_o2 = nn.AdaptiveAvgPool2D(1), nn.AvgPool2D(5, 3), nn.AvgPool2D(5, 3)

@@ -13,7 +13,7 @@ from sampan.vision.ops import ConvNormActivation
 
 # A step is a width, a kernel and optionally a stride. One with two kernels forks, and ends its branch.
 Step = tuple[Any, ...]
-ROW, COLUMN, FORK = (1, 7), (7, 1), [(1, 3), (3, 1)]
+_ROW, _COLUMN, _FORK = (1, 7), (7, 1), [(1, 3), (3, 1)]
 
 
 def _unit(inputs: int, outputs: int, kernel: Any, stride: int = 1) -> ConvNormActivation:
@@ -55,7 +55,7 @@ class _Module(nn.Layer):
         names = []
         for i, (outputs, kernel, *stride) in enumerate(steps, 1):
             name = f"{branch}_{i}" if len(steps) > 1 else branch
-            kernels = {f"{name}a": kernel[0], f"{name}b": kernel[1]} if kernel is FORK else {name: kernel}
+            kernels = {f"{name}a": kernel[0], f"{name}b": kernel[1]} if kernel is _FORK else {name: kernel}
             for key, shape in kernels.items():
                 self.add_sublayer(key, _unit(inputs, outputs, shape, *stride))
             names.append(list(kernels))
@@ -94,8 +94,8 @@ class InceptionC(_Module):
 
     def __init__(self, num_channels: int, channels_7x7: int) -> None:
         width = channels_7x7
-        single: list[Step] = [(width, 1), (width, ROW), (192, COLUMN)]
-        double: list[Step] = [(width, 1), (width, COLUMN), (width, ROW), (width, COLUMN), (192, ROW)]
+        single: list[Step] = [(width, 1), (width, _ROW), (192, _COLUMN)]
+        double: list[Step] = [(width, 1), (width, _COLUMN), (width, _ROW), (width, _COLUMN), (192, _ROW)]
         super().__init__(num_channels, 192, branch1x1=[(192, 1)], branch7x7=single, branch7x7dbl=double)
 
 
@@ -103,7 +103,7 @@ class InceptionD(_Module):
     """Reduces the grid from 17 to 8."""
 
     def __init__(self, num_channels: int) -> None:
-        factored: list[Step] = [(192, 1), (192, ROW), (192, COLUMN), (192, 3, 2)]
+        factored: list[Step] = [(192, 1), (192, _ROW), (192, _COLUMN), (192, 3, 2)]
         super().__init__(num_channels, 0, branch3x3=[(192, 1), (320, 3, 2)], branch7x7x3=factored)
 
 
@@ -111,9 +111,9 @@ class InceptionE(_Module):
     """The module of the 8 by 8 grid."""
 
     def __init__(self, num_channels: int) -> None:
-        double: list[Step] = [(448, 1), (384, 3), (384, FORK)]
+        double: list[Step] = [(448, 1), (384, 3), (384, _FORK)]
         super().__init__(
-            num_channels, 192, branch1x1=[(320, 1)], branch3x3=[(384, 1), (384, FORK)], branch3x3dbl=double
+            num_channels, 192, branch1x1=[(320, 1)], branch3x3=[(384, 1), (384, _FORK)], branch3x3dbl=double
         )
 
 

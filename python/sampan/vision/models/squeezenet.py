@@ -12,11 +12,11 @@ _SQUEEZED = 16, 16, 32, 32, 48, 48, 64, 64
 
 
 class MakeFireConv(nn.Layer):
-    """A padded convolution and ReLU."""
+    """A convolution and ReLU."""
 
-    def __init__(self, inputs: int, outputs: int, kernel: int) -> None:
+    def __init__(self, input_channels: int, output_channels: int, filter_size: int, padding: int = 0) -> None:
         super().__init__()
-        self._conv = nn.Conv2D(inputs, outputs, kernel, padding=kernel // 2)
+        self._conv = nn.Conv2D(input_channels, output_channels, filter_size, padding=padding)
 
     def forward(self, x: Tensor) -> Tensor:
         """Return the rectified convolution."""
@@ -24,13 +24,15 @@ class MakeFireConv(nn.Layer):
 
 
 class MakeFire(nn.Layer):
-    """Squeezes the channels, and expands them eightfold along two paths."""
+    """Squeezes the channels, and expands them along two paths."""
 
-    def __init__(self, inputs: int, squeezed: int) -> None:
+    def __init__(
+        self, input_channels: int, squeeze_channels: int, expand1x1_channels: int, expand3x3_channels: int
+    ) -> None:
         super().__init__()
-        self._conv = MakeFireConv(inputs, squeezed, 1)
-        self._conv_path1 = MakeFireConv(squeezed, 4 * squeezed, 1)
-        self._conv_path2 = MakeFireConv(squeezed, 4 * squeezed, 3)
+        self._conv = MakeFireConv(input_channels, squeeze_channels, 1)
+        self._conv_path1 = MakeFireConv(squeeze_channels, expand1x1_channels, 1)
+        self._conv_path2 = MakeFireConv(squeeze_channels, expand3x3_channels, 3, 1)
 
     def forward(self, inputs: Tensor) -> Tensor:
         """Return the channels of both paths."""
@@ -47,7 +49,7 @@ class SqueezeNet(nn.Layer):
         width, kernel, padding, self._pooled = choose(_VERSIONS, version, "version")
         self._conv, self._pool = nn.Conv2D(3, width, kernel, 2, padding), nn.MaxPool2D(3, 2)
         for i, squeezed in enumerate(_SQUEEZED, 1):
-            self.add_sublayer(f"_conv{i}", MakeFire(width, squeezed))
+            self.add_sublayer(f"_conv{i}", MakeFire(width, squeezed, 4 * squeezed, 4 * squeezed))
             width = 8 * squeezed
         self._drop = nn.Dropout(0.5, mode="downscale_in_infer")
         self._conv9 = nn.Conv2D(width, max(num_classes, 0), 1)
