@@ -88,7 +88,6 @@ EXPORTS = {
         "framework": "LayerHelper ParamAttr",
         "framework._checks": _CHECKS,
     },
-    "compat.nn.functional": {"_compat.base": "softmax"},
     "cuda": {
         "device": """Event Stream StreamContext current_device device get_rng_state get_stream_from_external ipc_collect
             is_available is_bf16_supported is_current_stream_capturing is_initialized=is_available manual_seed
