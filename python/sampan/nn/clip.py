@@ -7,8 +7,8 @@ from collections.abc import Iterable
 
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
-from sampan._types import HALVES, dtype
 from sampan.autograd import no_grad
+from sampan.tensor.math import _widened
 
 __all__ = ["ClipGradByGlobalNorm", "ClipGradByNorm", "ClipGradByValue"]
 
@@ -25,7 +25,7 @@ def _shrinkage(grads: Iterable[Tensor], limit: float) -> float:
     total = 0.0
     for grad in grads:
         # The sum of squares of halves would overflow.
-        total += ops.squared_l2_norm(ops.cast(grad, dtype.FLOAT32) if grad.dtype in HALVES else grad)._item()
+        total += ops.squared_l2_norm(_widened(grad))._item()
     norm = math.sqrt(total)
     return 1.0 if norm <= max(limit, 0.0) else limit / norm
 

@@ -11,7 +11,8 @@ from sampan import utils
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
 from sampan._types import dtype as DType
-from sampan.nn.functional.extension import _choose_rows, _positions, gather_tree
+from sampan.nn.functional.extension import _choose_rows, gather_tree
+from sampan.tensor.creation import _positions
 
 __all__ = ["BeamSearchDecoder", "dynamic_decode"]
 

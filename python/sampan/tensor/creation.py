@@ -375,6 +375,11 @@ tril_ = method(in_place(tril))
 triu_ = method(in_place(triu))
 
 
+def _positions(count: int, dtype: DTypeLike = DType.INT64) -> Tensor:
+    """Return the numbers below `count`."""
+    return ops.arange(0, count, 1, DType.INT64).astype(dtype)
+
+
 def _coordinates(mask: Tensor, dtype: DTypeLike) -> Tensor:
     return ops.cast(ops.transpose(ops.nonzero(mask), (1, 0)), dtype)
 

@@ -73,7 +73,7 @@ def stack(x: Sequence[Tensor], axis: int = 0, name: str | None = None, *, out: T
     return into(out, ops.stack(x, axis))
 
 
-def _widened(item: Any, rank: int) -> Tensor:
+def _with_rank(item: Any, rank: int) -> Tensor:
     x = item if isinstance(item, Tensor) else to_tensor(item)
     if x.ndim >= rank:
         return x
@@ -83,7 +83,7 @@ def _widened(item: Any, rank: int) -> Tensor:
 def _at_least(rank: int, inputs: Sequence[Any]) -> Any:
     if len(inputs) == 1 and isinstance(inputs[0], (list, tuple)) and any(isinstance(x, Tensor) for x in inputs[0]):
         inputs = inputs[0]
-    results = [_widened(item, rank) for item in inputs]
+    results = [_with_rank(item, rank) for item in inputs]
     return results[0] if len(results) == 1 else results
 
 
@@ -114,13 +114,13 @@ def _pieces(x: Iterable[Any]) -> Iterable[Any]:
 
 def hstack(x: Sequence[Tensor], name: str | None = None) -> Tensor:
     """Join vectors end to end, and anything larger along axis 1."""
-    pieces = [_widened(item, 1) for item in _pieces(x)]
+    pieces = [_with_rank(item, 1) for item in _pieces(x)]
     return ops.concat(pieces, 1 if pieces and pieces[0].ndim > 1 else 0)
 
 
 def vstack(x: Sequence[Tensor], name: str | None = None) -> Tensor:
     """Join along axis 0, taking vectors as rows."""
-    return ops.concat([_widened(item, 2) for item in _pieces(x)], 0)
+    return ops.concat([_with_rank(item, 2) for item in _pieces(x)], 0)
 
 
 row_stack = vstack
@@ -128,7 +128,7 @@ row_stack = vstack
 
 def dstack(x: Sequence[Tensor], name: str | None = None) -> Tensor:
     """Join along axis 2, after `atleast_3d`."""
-    return ops.concat([_widened(item, 3) for item in _pieces(x)], 2)
+    return ops.concat([_with_rank(item, 3) for item in _pieces(x)], 2)
 
 
 def column_stack(x: Sequence[Tensor], name: str | None = None) -> Tensor:

@@ -13,7 +13,7 @@ from sampan._types import dtype as DType
 from sampan.tensor._arguments import integer, shape_of
 from sampan.tensor._define import method
 from sampan.tensor.creation import meshgrid
-from sampan.tensor.joining import _pieces, _widened
+from sampan.tensor.joining import _pieces, _with_rank
 from sampan.tensor.math import _fill_where
 
 __all__ = ["block_diag", "cartesian_prod", "combinations", "multiplex", "shard_index", "vander"]
@@ -62,7 +62,7 @@ def cartesian_prod(x: Sequence[Tensor], name: str | None = None) -> Tensor:
 @method
 def block_diag(inputs: Sequence[Tensor], name: str | None = None) -> Tensor:
     """Lay matrices along the diagonal of a matrix of zeros. A vector is a row."""
-    blocks = [_widened(item, 2) for item in _pieces(inputs)]
+    blocks = [_with_rank(item, 2) for item in _pieces(inputs)]
     if not blocks or any(block.ndim > 2 or block.dtype is not blocks[0].dtype for block in blocks):
         given = ", ".join(f"{block.dtype} {list(block.shape)}" for block in blocks)
         raise invalid(f"takes tensors of one dtype and at most two axes, not [{given}]")

@@ -13,6 +13,7 @@ from sampan.tensor._arguments import axis_of, shape_of
 from sampan.tensor._define import aliases, in_place, into
 from sampan.tensor._generated import sigmoid, tanh, tanh_
 from sampan.tensor.attribute import _tensor
+from sampan.tensor.math import _fill_where
 
 if TYPE_CHECKING:
     from sampan._typing import DTypeLike
@@ -23,10 +24,6 @@ __all__ = [
     "relu", "relu6", "relu_", "rrelu", "selu", "sigmoid", "silu", "softmax", "softmax_", "softplus", "softshrink",
     "softsign", "swiglu", "swish", "tanh", "tanh_", "tanhshrink", "thresholded_relu", "thresholded_relu_",
 ]  # fmt: skip
-
-
-def _fill(condition: Tensor, value: float, x: Tensor) -> Tensor:
-    return ops.where(condition, ops.full((), value, x.dtype), x)
 
 
 # Rectifiers
@@ -83,7 +80,7 @@ def rrelu(
 
 def thresholded_relu(x: Tensor, threshold: float = 1.0, value: float = 0.0, name: str | None = None) -> Tensor:
     """Replace elements up to `threshold` with `value`."""
-    return _fill(_tensor(x) <= threshold, value, x)
+    return _fill_where(_tensor(x) <= threshold, value, x)
 
 
 def elu(x: Tensor, alpha: float = 1.0, name: str | None = None) -> Tensor:
@@ -96,7 +93,7 @@ def celu(x: Tensor, alpha: float = 1.0, name: str | None = None) -> Tensor:
     if alpha == 0:
         raise invalid("alpha cannot be 0", ZeroDivisionError)
     positive = _tensor(x) > 0
-    return ops.where(positive, x, ops.expm1(_fill(positive, 0, x) / alpha) * alpha)
+    return ops.where(positive, x, ops.expm1(_fill_where(positive, 0, x) / alpha) * alpha)
 
 
 def selu(
@@ -171,7 +168,7 @@ def hardsigmoid(x: Tensor, slope: float = 0.1666667, offset: float = 0.5, name: 
 
 def hardtanh(x: Tensor, min: float = -1.0, max: float = 1.0, name: str | None = None) -> Tensor:
     """Limit `x` to the range from `min` to `max`. Unlike in `clip`, an element at a limit gets no gradient."""
-    return _fill(_tensor(x) >= max, max, _fill(x <= min, min, x))
+    return _fill_where(_tensor(x) >= max, max, _fill_where(x <= min, min, x))
 
 
 def softsign(x: Tensor, name: str | None = None) -> Tensor:
@@ -182,7 +179,7 @@ def softsign(x: Tensor, name: str | None = None) -> Tensor:
 @aliases(x="input", threshold="lambd")
 def hardshrink(x: Tensor, threshold: float = 0.5, name: str | None = None) -> Tensor:
     """Replace elements that are nearer to 0 than `threshold` with 0."""
-    return _fill(ops.abs(x) < threshold, 0, x)
+    return _fill_where(ops.abs(x) < threshold, 0, x)
 
 
 @aliases(x="input", threshold="lambd")

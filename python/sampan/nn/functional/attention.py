@@ -9,8 +9,8 @@ from sampan._errors import invalid
 from sampan._types import FLOATS
 from sampan._types import dtype as DType
 from sampan.nn import functional as F
-from sampan.nn.functional.extension import _positions
 from sampan.tensor._arguments import shape_of
+from sampan.tensor.creation import _positions
 
 __all__ = ["scaled_dot_product_attention", "sparse_attention"]
 

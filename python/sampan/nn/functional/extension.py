@@ -12,16 +12,12 @@ from sampan._errors import invalid
 from sampan._types import dtype as DType
 from sampan.tensor._arguments import integer, integers, shape_of
 from sampan.tensor._convert import to_tensor
-from sampan.tensor.creation import diag_embed
+from sampan.tensor.creation import _positions, diag_embed
 
 if TYPE_CHECKING:
     from sampan._typing import DTypeLike, IntLike
 
 __all__ = ["diag_embed", "gather_tree", "moe_permute", "moe_unpermute", "sequence_mask"]
-
-
-def _positions(count: int) -> Tensor:
-    return ops.arange(0, count, 1, DType.INT64)
 
 
 def _choose_rows(condition: Tensor, chosen: Any, others: Any) -> Any:

@@ -20,8 +20,8 @@ from sampan.nn.functional.attention import (
     _swapped,
 )
 from sampan.nn.functional.attention import scaled_dot_product_attention as scaled_dot_product_attention
-from sampan.nn.functional.extension import _positions
 from sampan.tensor._arguments import integers, shape_of
+from sampan.tensor.creation import _positions
 from sampan.tensor.reduction import logsumexp
 
 # Not `flash_attention`: in `nn.functional`, that name is this module.

@@ -11,22 +11,19 @@ from typing import Any, cast
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
 from sampan._types import HALVES
-from sampan._types import dtype as DType
 from sampan.nn.functional._window import channels_first, channels_last, is_channels_last
 from sampan.tensor._arguments import integers, shape_of
 from sampan.tensor._define import F, aliases, into
 from sampan.tensor.linalg import vector_norm
+from sampan.tensor.math import _widened
 
 __all__ = ["batch_norm", "group_norm", "instance_norm", "layer_norm", "local_response_norm", "normalize", "rms_norm"]
 
 
-def _wide(x: Any) -> Any:
-    return ops.cast(x, DType.FLOAT32) if isinstance(x, Tensor) and x.dtype in HALVES else x
-
-
-def _widened(op: Callable[..., Tensor], x: Tensor, *arguments: Any) -> Tensor:
+def _in_float32(op: Callable[..., Tensor], x: Tensor, *arguments: Any) -> Tensor:
     if x.dtype in HALVES:
-        return ops.cast(op(_wide(x), *map(_wide, arguments)), x.dtype)
+        wide = (_widened(item) if isinstance(item, Tensor) else item for item in (x, *arguments))
+        return ops.cast(op(*wide), x.dtype)
     return op(x, *arguments)
 
 
@@ -43,18 +40,18 @@ def _batch_norm(
 ) -> Tensor:
     x = channels_first(x) if (last := is_channels_last(data_format)) else x
     if not learning:
-        result = _widened(ops.batch_norm, x, running_mean, running_var, weight, bias, epsilon, False)
+        result = _in_float32(ops.batch_norm, x, running_mean, running_var, weight, bias, epsilon, False)
     elif x._count <= running_mean._count:
         # One value a channel has no spread. Paddle passes it on, and models that pool a lone image rely on that.
         zeros = ops.full(running_mean.shape, 0, running_mean.dtype)
         weight, bias = None if weight is None else weight * 0 + 1, None if bias is None else bias * 0
-        result = _widened(ops.batch_norm, x, zeros, zeros + 1, weight, bias, 0.0, False)
+        result = _in_float32(ops.batch_norm, x, zeros, zeros + 1, weight, bias, 0.0, False)
     else:
-        mean, variance = ops.batch_moments(_wide(x))
+        mean, variance = ops.batch_moments(_widened(x))
         if running_mean._count != mean._count or running_var._count != mean._count:
             shapes = f"{list(running_mean.shape)} and {list(running_var.shape)}"
             raise invalid(f"x has {mean._count} channels, but the running mean and variance have shapes {shapes}")
-        result = _widened(ops.batch_norm, x, mean, variance, weight, bias, epsilon, True)
+        result = _in_float32(ops.batch_norm, x, mean, variance, weight, bias, epsilon, True)
         ops.copy_(running_mean, running_mean * momentum + mean * (1 - momentum))
         ops.copy_(running_var, running_var * momentum + variance * (1 - momentum))
     return channels_last(result) if last else result
@@ -106,7 +103,7 @@ def group_norm(
 ) -> Tensor:
     """Standardise each group of channels of each sample. The order `(x, num_groups, weight, bias, eps)` works too."""
     x = channels_first(x) if (last := is_channels_last(data_format)) else x
-    result = _widened(ops.group_norm, x, weight, bias, num_groups, epsilon)
+    result = _in_float32(ops.group_norm, x, weight, bias, num_groups, epsilon)
     return channels_last(result) if last else result
 
 
@@ -138,9 +135,11 @@ def _over_last_axes(
     if shape[-len(tail) :] != tail or not tail:
         raise invalid(f"the shape of x, {shape}, must end in normalized_shape, {tail}")
     if len(tail) == 1:
-        return _widened(ops.layer_norm, x, weight, bias, epsilon, centre)
+        return _in_float32(ops.layer_norm, x, weight, bias, epsilon, centre)
     weight, bias = (None if each is None else ops.flatten(each, 0, -1) for each in (weight, bias))
-    return ops.reshape(_widened(ops.layer_norm, ops.flatten(x, -len(tail), -1), weight, bias, epsilon, centre), shape)
+    return ops.reshape(
+        _in_float32(ops.layer_norm, ops.flatten(x, -len(tail), -1), weight, bias, epsilon, centre), shape
+    )
 
 
 @aliases(x="input", epsilon="eps")
@@ -165,7 +164,7 @@ def rms_norm(
 ) -> tuple[Tensor, Tensor]:
     """Divide by the root mean square of the last axes. Return that, and one over each root, which has no gradient."""
     result = _over_last_axes(input, normalized_shape, weight, None, eps, False)
-    rows = ops.flatten(_wide(input.detach()), -len(integers(normalized_shape)), -1)
+    rows = ops.flatten(_widened(input.detach()), -len(integers(normalized_shape)), -1)
     return result, ops.flatten(ops.rsqrt(ops.mean(ops.square(rows), [-1], False) + eps), 0, -1)
 
 
@@ -200,7 +199,7 @@ def normalize(
     name: str | None = None,
 ) -> Tensor:
     """Divide `x` by its norm of order `p` along `axis`, or by `epsilon` if that is more."""
-    wide = _wide(x)
+    wide = _widened(x)
     result = wide / ops.maximum(vector_norm(wide, float(p), axis, True), ops.full((), epsilon, wide.dtype))
     return into(out, result if wide is x else ops.cast(result, x.dtype))
 

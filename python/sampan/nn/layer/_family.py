@@ -1,4 +1,4 @@
-"""Tools for layers that differ only in their number of spatial axes."""
+"""Tools for defining layers: those that differ only in their number of spatial axes, and second names of options."""
 
 from __future__ import annotations
 

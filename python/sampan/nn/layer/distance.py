@@ -4,20 +4,17 @@ from __future__ import annotations
 
 from sampan._C import Tensor
 from sampan.nn import functional as F
+from sampan.nn.layer._family import synonym
 from sampan.nn.layer.layers import Layer, _settings
 from sampan.tensor._define import aliases
 
 __all__ = ["CosineSimilarity", "PairwiseDistance"]
 
 
-def _synonym(name: str) -> property:
-    return property(lambda self: getattr(self, name), lambda self, value: setattr(self, name, value))
-
-
 class CosineSimilarity(Layer):
     """The cosine of the angle between vectors."""
 
-    dim = _synonym("_axis")
+    dim = synonym("_axis")
 
     @aliases(axis="dim")
     def __init__(self, axis: int = 1, eps: float = 1e-08) -> None:
@@ -36,7 +33,7 @@ class CosineSimilarity(Layer):
 class PairwiseDistance(Layer):
     """The `p`-norm of the difference between vectors."""
 
-    eps, norm = _synonym("epsilon"), _synonym("p")
+    eps, norm = synonym("epsilon"), synonym("p")
 
     @aliases(epsilon="eps")
     def __init__(self, p: float = 2.0, epsilon: float = 1e-06, keepdim: bool = False, name: str | None = None) -> None:

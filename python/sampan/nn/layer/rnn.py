@@ -168,12 +168,8 @@ class RNNBase(LayerList):
         self.state_components = 2 if mode == "LSTM" else 1
         self.could_use_cudnn = False
 
-        attrs = {
-            "weight_ih_attr": weight_ih_attr,
-            "weight_hh_attr": weight_hh_attr,
-            "bias_ih_attr": bias_ih_attr,
-            "bias_hh_attr": bias_hh_attr,
-        }
+        keywords = "weight_ih_attr", "weight_hh_attr", "bias_ih_attr", "bias_hh_attr"
+        attrs = dict(zip(keywords, (weight_ih_attr, weight_hh_attr, bias_ih_attr, bias_hh_attr), strict=True))
         for index in range(num_layers):
             width = self.num_directions * (proj_size or hidden_size) if index else input_size
             made = [cells[mode](width, hidden_size, **attrs) for _ in range(self.num_directions)]

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING
 
 from sampan._C import Tensor, ops
 from sampan._errors import describe, invalid
+from sampan.tensor.creation import _positions
 
 if TYPE_CHECKING:
-    from sampan._typing import DTypeLike
+    pass
 
 
 def expect(x: Tensor, what: str, *lengths: int | None) -> list[int]:
@@ -23,11 +24,6 @@ def expect(x: Tensor, what: str, *lengths: int | None) -> list[int]:
         wanted = ", ".join("any" if n is None else str(n) for n in lengths)
         raise invalid(f"{what} must have shape [{wanted}], not {list(x.shape)}")
     return x.shape
-
-
-def count_up(count: int, dtype: DTypeLike = "int64") -> Tensor:
-    """Return the numbers below `count`."""
-    return ops.cast(ops.arange(0, count, 1, "int64"), dtype)
 
 
 def positions_of(mask: Tensor) -> Tensor:
@@ -51,7 +47,7 @@ def image_of_each(boxes: int, counts: Tensor, images: int | None = None) -> Tens
     if sum(numbers := counts.tolist()) != boxes or min(numbers, default=0) < 0:
         raise invalid(f"the counts {numbers} must add up to the {boxes} boxes")
     ends = ops.cumsum(counts.astype("int64"), 0)
-    return ops.sum((count_up(boxes)[:, None] >= ends).astype("int64"), [1], False)
+    return ops.sum((_positions(boxes)[:, None] >= ends).astype("int64"), [1], False)
 
 
 def sides(boxes: Tensor, extra: int = 0) -> Tensor:

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 from sampan._C import Tensor, ops
 from sampan._errors import describe, invalid
-from sampan.tensor.creation import to_tensor
-from sampan.vision.ops._boxes import around, count_up, decode, expect, sides
+from sampan.tensor.creation import _positions, to_tensor
+from sampan.vision.ops._boxes import around, decode, expect, sides
 
 
 def _listed(values: Sequence[float] | float) -> list[float]:
@@ -57,7 +57,7 @@ def prior_box(
     if 0 in steps:
         steps = [width / max(columns, 1), height / max(rows, 1)]
 
-    lines = count_up(columns, input.dtype), count_up(rows, input.dtype)[:, None]
+    lines = _positions(columns, input.dtype), _positions(rows, input.dtype)[:, None]
     centres = [ops.broadcast_to((lines[i] + offset) * steps[i], [rows, columns]) for i in (0, 1)]
     boxes = around(ops.stack(centres, -1)[:, :, None], to_tensor(shapes, input.dtype))
     boxes = boxes / to_tensor([width, height] * 2, input.dtype)

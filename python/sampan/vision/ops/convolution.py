@@ -9,14 +9,15 @@ from typing import Any
 from sampan import nn
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
+from sampan.nn.functional._window import per_axis
 from sampan.tensor._arguments import integers
-from sampan.vision.ops._boxes import count_up, expect
+from sampan.tensor.creation import _positions
+from sampan.vision.ops._boxes import expect
 
 
 def _pair(value: int | Sequence[int], what: str, least: int = 1) -> list[int]:
-    pair = [value] * 2 if isinstance(value, int) else integers(value)
-    if len(pair) != 2 or min(pair) < least:
-        raise invalid(f"{what} must be one or two integers of at least {least}, not {value}")
+    if min(pair := per_axis(value, 2, what)) < least:
+        raise invalid(f"{what} must be at least {least}, not {value}")
     return pair
 
 
@@ -50,7 +51,7 @@ def deform_conv2d(
     moves = ops.transpose(ops.reshape(offset, [images, *kernel, 2, rows, columns]), [3, 0, 4, 5, 1, 2])
     dtype = "float64" if offset.itemsize == 8 else "float32"
     down, across = (
-        count_up(count, dtype)[:, None] * steps[i] + count_up(kernel[i], dtype) * gaps[i] - margins[i]
+        _positions(count, dtype)[:, None] * steps[i] + _positions(kernel[i], dtype) * gaps[i] - margins[i]
         for i, count in enumerate((rows, columns))
     )
     points = ops.stack([moves[1] + across[:, None], moves[0] + down[:, None, :, None]], -1)
@@ -126,11 +127,7 @@ class ConvNormActivation(nn.Sequential):
             halves = [(length - 1) // 2 * dilation for length in integers(kernel_size)]
             padding = halves if len(halves) > 1 else halves[0]
         bias_attr = norm_layer is None if bias is None else bias
-        layers: list[nn.Layer] = [
-            nn.Conv2D(in_channels, out_channels, kernel_size, stride, padding, dilation, groups, bias_attr=bias_attr)
-        ]
-        if norm_layer is not None:
-            layers.append(norm_layer(out_channels))
-        if activation_layer is not None:
-            layers.append(activation_layer())
-        super().__init__(*layers)
+        conv = nn.Conv2D(in_channels, out_channels, kernel_size, stride, padding, dilation, groups, bias_attr=bias_attr)
+        norm = [norm_layer(out_channels)] if norm_layer else []
+        activation = [activation_layer()] if activation_layer else []
+        super().__init__(conv, *norm, *activation)

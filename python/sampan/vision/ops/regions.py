@@ -9,7 +9,8 @@ from sampan._C import Tensor, ops
 from sampan._errors import describe, invalid
 from sampan.nn.layer.layers import Layer
 from sampan.tensor._arguments import integers
-from sampan.vision.ops._boxes import count_up, expect, image_of_each
+from sampan.tensor.creation import _positions
+from sampan.vision.ops._boxes import expect, image_of_each
 
 
 def _regions(x: Tensor, boxes: Tensor, boxes_num: Tensor, size: int | Sequence[int]) -> tuple[Tensor, list[int]]:
@@ -54,13 +55,13 @@ def roi_pool(
     positions = ops.roi_argmax(x, boxes.detach() * spatial_scale, images, bins)
     # An empty bin has position -1, where this puts a zero.
     planes = ops.pad(ops.flatten(x, 2, 3), [0, 0, 0, 0, 0, 1], "constant", 0)
-    return ops.index_get(planes, [images[:, None, None, None], count_up(x.shape[1])[:, None, None], positions], 0)
+    return ops.index_get(planes, [images[:, None, None, None], _positions(x.shape[1])[:, None, None], positions], 0)
 
 
 def _bin_means(start: Tensor, end: Tensor, bins: int, length: int) -> Tensor:
     """Return the weights [boxes, bins, pixels] that average each bin along one axis."""
-    edges = count_up(bins + 1, start.dtype) * (ops.clip(end - start, 0.1, math.inf) / bins)[:, None] + start[:, None]
-    pixels = count_up(length, start.dtype)
+    edges = _positions(bins + 1, start.dtype) * (ops.clip(end - start, 0.1, math.inf) / bins)[:, None] + start[:, None]
+    pixels = _positions(length, start.dtype)
     inside = ((pixels >= ops.floor(edges[:, :-1, None])) & (pixels < ops.ceil(edges[:, 1:, None]))).astype(start.dtype)
     return inside / ops.clip(ops.sum(inside, [2], True), 1, math.inf)
 

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
 from sampan.tensor._arguments import integers
-from sampan.tensor.creation import to_tensor
-from sampan.vision.ops._boxes import count_up, expect, image_of_each, overlap, positions_of, ranking, tally
+from sampan.tensor.creation import _positions, to_tensor
+from sampan.vision.ops._boxes import expect, image_of_each, overlap, positions_of, ranking, tally
 
 
 def nms(
@@ -25,7 +25,7 @@ def nms(
     competes within its own.
     """
     count, _ = expect(boxes, "boxes", None, 4)
-    order, groups = count_up(count), None
+    order, groups = _positions(count), None
     if scores is not None:
         expect(scores, "scores", count)
         order = ranking(scores)
@@ -44,14 +44,14 @@ def nms(
 def _candidates(scores: Tensor, threshold: float, top_k: int, background: int) -> tuple[Tensor, Tensor]:
     """Return the classes and boxes of the best `top_k` of each class in [classes, boxes], by class and then score."""
     classes = scores.shape[0]
-    labels, positions = ops.unbind(ops.nonzero((scores > threshold) & (count_up(classes) != background)[:, None]), 1)
+    labels, positions = ops.unbind(ops.nonzero((scores > threshold) & (_positions(classes) != background)[:, None]), 1)
     order = ranking(scores[labels, positions])
     labels, by_class = ops.sort(labels[order], 0, False)
     positions = positions[order[by_class]]
     if top_k < 0:
         return labels, positions
     counts = tally(labels, classes).astype("int64")
-    best = count_up(len(labels)) - (ops.cumsum(counts, 0) - counts)[labels] < top_k
+    best = _positions(len(labels)) - (ops.cumsum(counts, 0) - counts)[labels] < top_k
     return labels[best], positions[best]
 
 
@@ -67,7 +67,7 @@ def _detections(found: list[tuple[Tensor, Tensor, Tensor, Tensor]], like: Tensor
 
 def _decay(boxes: Tensor, extra: int, sigma: float | None) -> Tensor:
     """Return the factor by which Matrix NMS lowers the score of each box. They come best first."""
-    ranks = count_up(len(boxes))
+    ranks = _positions(len(boxes))
     overlaps = overlap(boxes[:, None], boxes, extra) * (ranks[:, None] > ranks).astype(boxes.dtype)
     # A better box counts for less, the more it is itself hidden.
     hidden = ops.max(overlaps, [1], False)

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
+from sampan.nn.functional.loss._shared import _softplus
 from sampan.tensor._arguments import integers
-from sampan.tensor.creation import to_tensor
-from sampan.vision.ops._boxes import around, count_up, expect, overlap
+from sampan.tensor.creation import _positions, to_tensor
+from sampan.vision.ops._boxes import around, expect, overlap
 
 
 def _pairs(anchors: Sequence[int], like: Tensor) -> Tensor:
@@ -28,7 +29,7 @@ def _by_anchor(x: Tensor, anchors: int, class_num: int) -> Tensor:
 def _boxes(cells: Tensor, anchors: Tensor, downsample_ratio: int, scale_x_y: float) -> Tensor:
     """Decode the predicted boxes, in units of the image."""
     rows, columns = cells.shape[2:4]
-    lines = count_up(columns, cells.dtype), count_up(rows, cells.dtype)[:, None]
+    lines = _positions(columns, cells.dtype), _positions(rows, cells.dtype)[:, None]
     corners = ops.stack([ops.broadcast_to(line, [rows, columns]) for line in lines], -1)
     extent = to_tensor([columns, rows], cells.dtype)
     centres = (corners + ops.sigmoid(cells[..., :2]) * scale_x_y - (scale_x_y - 1) / 2) / extent
@@ -69,7 +70,7 @@ def yolo_box(
 
 
 def _cross_entropy(logits: Tensor, target: Tensor) -> Tensor:
-    return ops.softplus(logits, 1, 40) - logits * target
+    return _softplus(logits) - logits * target
 
 
 def yolo_loss(
@@ -119,7 +120,7 @@ def yolo_loss(
     placing = _cross_entropy(own[:, :2], truth[:, :2] * side - corner)
     placing = placing + abs(own[:, 2:4] - ops.log(truth[:, 2:] / shapes[mask][anchor]))
     doubt = min(1 / class_num, 1 / 40) if use_label_smooth else 0
-    naming = _cross_entropy(own[:, 5:], abs((labels[:, None] == count_up(class_num)).astype(x.dtype) - doubt))
+    naming = _cross_entropy(own[:, 5:], abs((labels[:, None] == _positions(class_num)).astype(x.dtype) - doubt))
     errors = ops.sum(placing, [1], False) * (2 - truth[:, 2] * truth[:, 3]) + ops.sum(naming, [1], False)
 
     # A cell's weight as an object; 0 if it is background, and -1 if it is ignored.
