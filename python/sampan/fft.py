@@ -13,6 +13,7 @@ from sampan._types import dtype as DType
 from sampan.framework import get_default_dtype
 from sampan.tensor._arguments import axis_of, created, integer, integers, shape_of
 from sampan.tensor._define import aliases, into
+from sampan.tensor.attribute import _tensor
 from sampan.tensor.joining import roll
 
 if TYPE_CHECKING:
@@ -67,7 +68,7 @@ def _transform(x: Tensor, s: Any, axes: Any, norm: str, inverse: bool, real: _Re
 
     if norm not in _POWERS:
         raise invalid(f"norm must be 'backward', 'ortho' or 'forward', not {norm!r}")
-    points = _points(shape_of(x), s, axes, real)
+    points = _points(_tensor(x, TypeError).shape, s, axes, real)
     x = x if x.dtype in INEXACT else x.astype(get_default_dtype())
     last, n = points.popitem()
     if real == "input" and x.dtype in COMPLEXES:

@@ -88,3 +88,36 @@ def test_the_target_of_a_scan_may_not(name):
 def test_activations_refuse_what_is_no_tensor(name, value):
     with pytest.raises(ValueError, match="Tensor"):
         getattr(sampan.nn.functional, name)(value)
+
+
+@pytest.mark.parametrize(
+    ("expression", "error"),
+    [
+        ("paddle.repeat_interleave(x, 2, 2)", IndexError),
+        ("paddle.narrow(x, 2, 0, 1)", IndexError),
+        ("paddle.index_add(x, t([0]), 2, x[:1])", IndexError),
+        ("paddle.unique(x, axis=2)", ValueError),
+        ("paddle.take_along_axis(x, t([[0]]), 2)", AssertionError),
+        ("paddle.unflatten(x, 2, [2, 2])", AssertionError),
+        ("paddle.put_along_axis(x, x, 1.0, 0)", TypeError),
+        ("paddle.scatter_nd_add(x, t([[0]]), x[:1].double())", TypeError),
+        ("paddle.masked_scatter(x, x > 0.5, x.double())", AssertionError),
+        ("paddle.masked_scatter(x, x.int(), x)", AssertionError),
+        ("paddle.median([1.0])", TypeError),
+        ("paddle.nanmedian([1.0])", TypeError),
+        ("paddle.norm([1.0])", TypeError),
+        ("paddle.fft.fft([1.0])", TypeError),
+        ("paddle.trapezoid(x.numpy())", TypeError),
+        ("paddle.frac(x > 0)", TypeError),
+        ("paddle.sgn(x > 0)", TypeError),
+    ],
+)
+def test_errors_have_paddles_type(oracle, expression, error):
+    def program(paddle):
+        try:
+            evaluate(paddle, expression)
+        except error:
+            return True
+        return False
+
+    assert oracle.run(program) and program(sampan)

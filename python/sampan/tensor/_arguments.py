@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, cast
 from sampan._C import Tensor
 from sampan._errors import describe, invalid
 from sampan._numpy import np
+from sampan._types import OutOfRangeError, parse_dtype
 from sampan._types import dtype as DType
-from sampan._types import parse_dtype
 from sampan.device import _resolve
 from sampan.tensor._define import F, aliases, into
 
@@ -64,7 +64,7 @@ def shape_of(x: Tensor) -> list[int]:
     return x.shape
 
 
-def axis_of(axis: Any, shape: list[int], error: type[Exception] = ValueError) -> int:
+def axis_of(axis: Any, shape: list[int], error: type[Exception] = OutOfRangeError) -> int:
     """Return an axis of `shape`, counted from the front."""
     index = integer(axis)
     if not -len(shape) <= index < len(shape):

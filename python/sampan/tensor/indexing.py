@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any, cast
 from sampan import _C
 from sampan._C import Tensor, ops
 from sampan._errors import describe, invalid
-from sampan._types import INEXACT
+from sampan._types import INEXACT, INTEGERS
 from sampan._types import dtype as DType
+from sampan.tensor._arguments import axis_of
 from sampan.tensor._define import F, aliases, in_place, into, method
 
 if TYPE_CHECKING:
@@ -88,12 +89,6 @@ def _require_shape(name: str, value: Tensor, shape: list[int]) -> None:
         raise invalid(f"{name} must have shape {shape}, but has {list(value.shape)}")
 
 
-def _position(x: Tensor, axis: int) -> int:
-    if not -x.ndim <= axis < x.ndim:
-        raise invalid(f"axis {axis} is out of range for shape {list(x.shape)}")
-    return int(axis) % x.ndim
-
-
 def _value_for(x: Tensor, value: Tensor | complex) -> Tensor:
     _require_tensors(x=x)
     return value.astype(x.dtype) if isinstance(value, Tensor) else ops.full((), value, x.dtype)
@@ -124,7 +119,7 @@ def _index_for(arr: Tensor, indices: Tensor, axis: int, broadcast: bool) -> tupl
     _require_tensors(arr=arr, indices=indices)
     if arr.ndim != indices.ndim:
         raise invalid(f"indices of shape {list(indices.shape)} need as many axes as shape {list(arr.shape)}")
-    axis = _position(arr, axis)
+    axis = axis_of(axis, arr.shape, AssertionError)
     if not broadcast:
         return arr, indices
     shape = [wanted if own == 1 else own for own, wanted in zip(arr.shape, indices.shape, strict=True)]
@@ -181,6 +176,8 @@ def put_along_axis(
         raise invalid(f"reduce must be one of {', '.join(_MODES)}, not {reduce!r}")
     mode = _MODES[reduce]
     indices = _index_for(arr, indices, axis, broadcast)[1]
+    if indices.dtype not in INTEGERS:
+        raise invalid(f"indices must be integers, not {indices.dtype}", TypeError)
     values = _value_for(arr, values)
     if not broadcast and values.ndim == indices.ndim:
         values = values[tuple(map(slice, indices.shape))]
@@ -304,7 +301,7 @@ def scatter_(x: Tensor, index: Tensor, updates: Tensor, overwrite: bool = True, 
 def _index_add(put: Callable[..., Tensor], x: Tensor, index: Tensor, axis: int, value: Tensor, alpha: float) -> Tensor:
     _require_tensors(x=x, index=index)
     index, shape = ops.flatten(_vector(index), 0, -1), list(x.shape)
-    shape[_position(x, axis)] = len(index)
+    shape[axis_of(axis, shape)] = len(index)
     _require_shape("value", value, shape)
     return put(x, value if alpha == 1 else value * alpha, (index,), axis, "add")
 
@@ -379,6 +376,8 @@ def scatter_nd_add(x: Tensor, index: Tensor, updates: Tensor, name: str | None =
     """Add `updates` to `x` where `gather_nd` reads."""
     target, indices = _coordinates(x, index)
     _require_shape("updates", updates, [*index.shape[:-1], *target.shape[len(indices) :]])
+    if updates.dtype is not x.dtype:
+        raise invalid(f"dtypes {x.dtype} and {updates.dtype} must be the same", TypeError)
     result = ops.index_put(target, updates, indices, 0, "add")
     return result if target is x else ops.select(result, 0, 0)
 
@@ -469,6 +468,8 @@ masked_fill_ = method(in_place(masked_fill))
 def masked_scatter(x: Tensor, mask: Tensor, value: Tensor, name: str | None = None) -> Tensor:
     """Replace the elements of `x` where `mask` holds by the first elements of `value`, in order."""
     _require_tensors(x=x, mask=mask, value=value)
+    if mask.dtype is not DType.BOOL or value.dtype is not x.dtype:
+        raise invalid(f"takes a bool mask and {x.dtype} values, not {mask.dtype} and {value.dtype}", AssertionError)
     x, mask = _broadcast(x, mask)
     (positions,) = ops.unbind(ops.nonzero(ops.flatten(mask, 0, -1)), 1)
     if len(positions) > value.size:

@@ -267,7 +267,7 @@ def vector_norm(
     """Return the `p`-norm of the elements along `axis`, or of all of them. Order 0 counts the non-zero ones."""
     if not isinstance(p, (numbers.Real, Tensor)):
         raise invalid(f"the order of a vector norm must be a number, not {describe(p)}")
-    x = _inexact(_as(x, dtype))
+    x = _inexact(_as(_tensor(x, TypeError), dtype))
     result = _norm(_widened(x), float(p), _axes(axis), keepdim)
     return into(out, result.astype(x.dtype) if x.dtype in HALVES else result)
 

@@ -111,7 +111,7 @@ def ravel(input: Tensor) -> Tensor:
 def unflatten(x: Tensor, axis: int, shape: IntsLike, name: str | None = None) -> Tensor:
     """View one axis as several, of which one may have length -1."""
     old = shape_of(x)
-    axis = axis_of(axis, old)
+    axis = axis_of(axis, old, AssertionError)
     lengths = integers(shape)
     if -1 in lengths and 0 not in lengths:
         lengths[lengths.index(-1)] = old[axis] // -math.prod(lengths)

@@ -388,6 +388,8 @@ def trunc(input: Tensor, name: str | None = None) -> Tensor:
 @aliases(x="input")
 def frac(x: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
     """Return the part of `x` after the point, with its sign."""
+    if _tensor(x, TypeError).dtype not in FLOATS | INTEGERS:
+        raise invalid(f"takes integers or real floating-point numbers, not {x.dtype}", TypeError)
     return into(out, x - ops.trunc(x))
 
 
@@ -435,7 +437,7 @@ def complex(real: Tensor, imag: Tensor, name: str | None = None, *, out: Tensor 
 @method
 def sgn(x: Tensor, name: str | None = None) -> Tensor:
     """Return `x` over its magnitude, or 0 where `x` is 0."""
-    return ops.sign(x)
+    return ops.sign(_signed(_tensor(x, TypeError)))
 
 
 @method

@@ -378,7 +378,7 @@ def cummin(
 
 def _trapezoids(y: Tensor, x: Tensor | None, dx: float | Tensor | None, axis: int) -> Tensor:
     """Return the area between each two neighbours along `axis`."""
-    if _tensor(y).dtype not in INEXACT:
+    if _tensor(y, TypeError).dtype not in INEXACT:
         raise invalid(f"takes floating-point numbers, not {y.dtype}", TypeError)
     if x is not None and dx is not None:
         raise invalid("give x or dx, not both")

@@ -87,7 +87,7 @@ def _slices(x: Tensor, axis: int | None) -> tuple[Tensor, int, Tensor]:
     x = _tensor(x).detach()
     if axis is None or x.ndim == 0:
         x = ops.flatten(x, 0, -1)
-    axis = 0 if axis is None else axis_of(axis, x.shape, IndexError)
+    axis = 0 if axis is None else axis_of(axis, x.shape)
     moved = moveaxis(x, axis, 0)
     return x, axis, ops.reshape(moved, [len(moved), math.prod(moved.shape[1:])])
 

@@ -111,6 +111,7 @@ def median(
     """
     if isinstance(axis, (list, tuple)):
         raise invalid(f"takes one axis or none, not {axis}")
+    x = _tensor(x, TypeError)
     result = _median(_widened(x) if mode == "avg" else x, axis, keepdim, mode, skip_nan=False)
     if out is None or not isinstance(result, tuple):
         return into(out[0] if isinstance(out, (list, tuple)) else out, result)
@@ -124,7 +125,7 @@ def nanmedian(
     x: Tensor, axis: IntsLike | None = None, keepdim: bool = False, mode: str = "avg", name: str | None = None
 ) -> Any:
     """Do `median` over any axes, passing over NaN. Integers stay integers."""
-    result = _median(x, axis, keepdim, mode, skip_nan=True)
+    result = _median(_tensor(x, TypeError), axis, keepdim, mode, skip_nan=True)
     return result.astype(x.dtype) if mode == "avg" and x._count else result
 
 
