@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+from collections import namedtuple
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 from sampan import utils
 from sampan._C import Tensor, ops
@@ -38,23 +39,16 @@ class Decoder:
         return False
 
 
+# What one step chose for each beam.
+OutputWrapper = namedtuple("OutputWrapper", "scores predicted_ids parent_ids")
+# Where each beam stands.
+StateWrapper = namedtuple("StateWrapper", "cell_states log_probs finished lengths")
+
+
 class BeamSearchDecoder(Decoder):
     """Keeps the `beam_size` likeliest sequences. `embedding_fn` feeds the cell, and `output_fn` makes its logits."""
 
-    class OutputWrapper(NamedTuple):
-        """What one step chose for each beam."""
-
-        scores: Tensor
-        predicted_ids: Tensor
-        parent_ids: Tensor
-
-    class StateWrapper(NamedTuple):
-        """Where each beam stands."""
-
-        cell_states: Any
-        log_probs: Tensor
-        finished: Tensor
-        lengths: Tensor
+    OutputWrapper, StateWrapper = OutputWrapper, StateWrapper
 
     # The cost of what must not be chosen.
     kinf = 1e9

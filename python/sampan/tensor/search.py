@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections import namedtuple
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from sampan import _C
 from sampan._C import Tensor, ops
@@ -33,11 +34,8 @@ __all__ = [
 ]
 
 
-class TopKRetType(NamedTuple):
-    """The result of `topk`."""
-
-    values: Tensor
-    indices: Tensor
+# The result of `topk`.
+TopKRetType = namedtuple("TopKRetType", "values indices")
 
 
 @method

@@ -6,9 +6,9 @@ import re
 import types
 import warnings
 import weakref
-from collections import OrderedDict
+from collections import OrderedDict, namedtuple
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from sampan._C import Tensor, ops
 from sampan._errors import describe, invalid
@@ -25,8 +25,8 @@ if TYPE_CHECKING:
     from sampan._typing import DTypeLike, IntLike, PlaceLike
 
     Excluded = type | Sequence[type] | None
+    L = TypeVar("L", bound="Layer")
 
-L = TypeVar("L", bound="Layer")
 Hook = Callable[..., Any]
 
 # Where a class's name gets an underscore: ReLU is re_lu, and Conv2DTranspose is conv2d_transpose.
@@ -51,21 +51,14 @@ class HookRemoveHelper:
         return HookRemoveHelper, (OrderedDict() if hooks is None else hooks, self._hook_id)
 
 
-class _IncompatibleKeys(NamedTuple):
-    missing_keys: list[str]
-    unexpected_keys: list[str]
-
-
-class _Shard(NamedTuple):
-    """One process's part of a tensor."""
-
-    key: str
-    local_tensor: Tensor
-    local_shape: tuple[int, ...]
-    global_shape: tuple[int, ...]
-    global_offset: tuple[int, ...]
-    is_flattened: bool = False
-    flattened_range: slice | None = None
+# `typing.NamedTuple` would compile its annotations, which slows the start.
+_IncompatibleKeys = namedtuple("_IncompatibleKeys", "missing_keys unexpected_keys")
+# One process's part of a tensor.
+_Shard = namedtuple(
+    "_Shard",
+    "key local_tensor local_shape global_shape global_offset is_flattened flattened_range",
+    defaults=[False, None],
+)
 
 
 def in_to_static_mode() -> bool:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import copy
+from collections import namedtuple
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
@@ -59,18 +60,10 @@ def _check_positive(layer: Layer, **sizes: int) -> None:
             raise invalid(f"{type(layer).__name__}: {name} must be positive, but is {size}", AssertionError)
 
 
-class Cache(NamedTuple):
-    """The keys and values of earlier steps, `[batch, heads, length, width]`. Each step adds its own."""
-
-    k: Tensor
-    v: Tensor
-
-
-class StaticCache(NamedTuple):
-    """Keys and values that are the same for all steps."""
-
-    k: Tensor
-    v: Tensor
+# The keys and values of earlier steps, `[batch, heads, length, width]`. Each step adds its own.
+Cache = namedtuple("Cache", "k v")
+# Keys and values that are the same for all steps.
+StaticCache = namedtuple("StaticCache", "k v")
 
 
 class MultiHeadAttention(Layer):
