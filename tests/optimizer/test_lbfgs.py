@@ -60,7 +60,7 @@ def test_steps_match_paddle(oracle, loss, options):
 def test_it_finds_the_minimum_even_past_nan(loss, dtype, minimum):
     params, _, step = problem(sampan, loss, dtype, line_search_fn="strong_wolfe", max_iter=200)
     step()
-    np.testing.assert_allclose([x.numpy() for x in params[:2]], np.transpose([minimum] * 2), atol=1e-3)
+    np.testing.assert_allclose([x.numpy() for x in params[:2]], np.transpose([minimum] * 2), atol=1e-4)
 
 
 def test_it_resumes_from_its_own_and_from_paddles_checkpoint(oracle):

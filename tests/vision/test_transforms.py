@@ -236,3 +236,12 @@ def test_a_missing_library_is_named(monkeypatch):
         F.resize(PIXELS, 3)
     with pytest.raises(ImportError, match=r"sampan\[vision\]"):
         sampan.vision.image_load("any.png")
+
+
+@pytest.mark.parametrize("kind", ["pil", "cv2", "tensor"])
+def test_the_module_of_each_kind_of_image(oracle, kind):
+    def program(paddle):
+        image = {"pil": Image.fromarray, "cv2": np.copy, "tensor": paddle.vision.to_tensor}[kind](PIXELS)
+        return np.asarray(getattr(paddle.vision.transforms, f"functional_{kind}").adjust_brightness(image, 2))
+
+    oracle.agrees(program)

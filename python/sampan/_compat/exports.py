@@ -22,6 +22,9 @@ _BASE_CORE = {
     "framework.random": "Generator GeneratorState default_cpu_generator",
     "tensor._internals": "DenseTensor",
 }
+# What the modules for each kind of image have with the parameters of `functional`. Their other functions differ.
+_RECOLOURINGS = "adjust_brightness adjust_contrast adjust_hue adjust_saturation erase"
+_TRANSFORMS = f"{_RECOLOURINGS} center_crop crop hflip pad resize rotate to_grayscale to_tensor vflip"
 # Paddle has a module for each of these.
 _DISTRIBUTIONS = """Bernoulli Beta Binomial Categorical Cauchy Chi2 Continuous_Bernoulli Dirichlet Exponential
     Exponential_Family Gamma Geometric Gumbel Independent Laplace LKJ_Cholesky LogNormal Multinomial Multivariate_Normal
@@ -241,4 +244,7 @@ EXPORTS = {
         "utils": "assert_same_structure convert_to_list flatten is_sequence map_structure pack_sequence_as"
     },
     "utils.lazy_import": {"utils": "try_import"},
+    "vision.transforms.functional_cv2": {"vision.transforms.functional": f"{_TRANSFORMS} affine normalize perspective"},
+    "vision.transforms.functional_pil": {"vision.transforms.functional": _TRANSFORMS},
+    "vision.transforms.functional_tensor": {"vision.transforms.functional": f"{_RECOLOURINGS} normalize"},
 }
