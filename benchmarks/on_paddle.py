@@ -88,7 +88,9 @@ def transformer(width: int = 256, tokens: int = 128, batch: int = 8) -> Step:
 
 def _image_training(model: nn.Layer, size: int, batch: int) -> Step:
     x, y = _floats(batch, 3, size, size), _ints(10, batch)
-    return _training(lambda: F.cross_entropy(model(x), y), paddle.optimizer.Momentum(1e-6, parameters=model.parameters()))
+    return _training(
+        lambda: F.cross_entropy(model(x), y), paddle.optimizer.Momentum(1e-6, parameters=model.parameters())
+    )
 
 
 def resnet18_train(size: int = 96, batch: int = 16) -> Step:

@@ -24,14 +24,18 @@ SHAPES = [[], [0], [1], [3], [3], [2, 3], [2, 3], [3, 3], [0, 3], [3, 0], [2, 1,
           [2**40, 0, 0], [0, 2**40, 1, 1], [1, 0, 2**40, 1]]  # fmt: skip
 MODULES = ["", ".linalg", ".fft", ".signal", ".nn.functional", ".vision.ops", ".incubate.nn.functional"]
 # These change the state of the process, or take files, programs or models.
-NOT_COMPUTATIONS = re.compile(r"set_|(en|dis)able_|.*(save|load|seed|alias_paddle|read_file|grad_enabled|summary|flops)")
+NOT_COMPUTATIONS = re.compile(
+    r"set_|(en|dis)able_|.*(save|load|seed|alias_paddle|read_file|grad_enabled|summary|flops)"
+)
 # Whoever asks for 2**40 of these gets them.
 ROUNDS = {"niter"}
 
 
 def tensor(rng, dtypes=(*DTYPES, *["float32"] * 20), shape=None):
     dtype = rng.choice(dtypes)
-    x = ops.full(rng.choice(SHAPES) if shape is None else shape, rng.choice(INTEGERS if "int" in dtype else NUMBERS), dtype)
+    x = ops.full(
+        rng.choice(SHAPES) if shape is None else shape, rng.choice(INTEGERS if "int" in dtype else NUMBERS), dtype
+    )
     if x.ndim and rng.random() < 0.2:
         x = x[::-1]
     if "float" in dtype and rng.random() < 0.5:

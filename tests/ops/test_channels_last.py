@@ -29,7 +29,7 @@ def image(*shape):
 
 
 def is_image(arg):
-    return isinstance(arg, list | tuple) and any(map(is_image, arg)) or len(getattr(arg, "shape", ())) >= 3
+    return (isinstance(arg, list | tuple) and any(map(is_image, arg))) or len(getattr(arg, "shape", ())) >= 3
 
 
 @for_ops(lambda subject: is_image(subject.record.samples))
