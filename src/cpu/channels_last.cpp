@@ -1,6 +1,7 @@
 #include "cpu/channels_last.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "cpu/copy.h"
 
@@ -20,8 +21,9 @@ void make_plain(const Tensor& x) {
   Storage& storage = *x.storage();
   if (!storage.arrangement()) return;
   const auto [channels, pixels, item_size] = *storage.arrangement();
-  auto dtype = DType::Bool;
-  while (size_of(dtype) != item_size) dtype = static_cast<DType>(static_cast<int>(dtype) + 1);
+  // `x` may view the bytes as a dtype of another size than theirs.
+  constexpr std::array kBySize = {DType::Int8, DType::Int16, DType::Int32, DType::Int64, DType::Complex128};
+  const DType dtype = kBySize[std::countr_zero(static_cast<uint64_t>(item_size))];
   const Layout layout{{static_cast<int64_t>(storage.bytes()) / (channels * pixels * item_size), channels, pixels},
                       {channels * pixels, 1, channels}};
   storage.take_plain(*dense(Tensor(x.storage(), layout, dtype)).storage());

@@ -44,8 +44,16 @@ void eig(const Tensor& x, Tensor& values, Tensor& vectors) {
     require(matrix.allFinite(), "matrix {} has elements that are not finite", index);
     const Solver solver(matrix);
     require(solver.info() == Eigen::Success, "the eigenvalues of matrix {} did not converge", index);
+    MatrixX<Complex> found = solver.eigenvectors();
+    for (Eigen::Index j = 0; j < found.cols(); ++j) {
+      // Back-substitution overflows along a long Jordan chain, all of whose vectors are that of its first value.
+      if (found.col(j).allFinite() && found.col(j).squaredNorm() > 0) continue;
+      require(j > 0 && solver.eigenvalues()[j] == solver.eigenvalues()[j - 1], "the eigenvectors of matrix {} overflow",
+              index);
+      found.col(j) = found.col(j - 1);
+    }
     store<Complex>(values, index, solver.eigenvalues());
-    store_upright<Complex>(vectors, index, solver.eigenvectors());
+    store_upright(vectors, index, std::move(found));
   });
 }
 

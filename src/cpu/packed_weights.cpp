@@ -14,7 +14,7 @@ namespace {
 constexpr int64_t kMaxRows = 128;
 constexpr int64_t kMinElements = 4096;
 constexpr size_t kMaxTotalBytes = size_t{256} << 20;
-constexpr size_t kMaxEntries = 8;
+constexpr size_t kMaxEntries = 32;
 
 std::atomic<size_t> total_bytes = 0;
 std::mutex cache_mutex;

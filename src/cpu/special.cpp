@@ -32,6 +32,21 @@ double gammainc_limit(double shape, double x) {
   return x > shape ? 1 : 0;
 }
 
+/// From here on, Eigen's series would need more terms than it takes.
+constexpr double kLargeShape = 5e4;
+
+/// The upper function, or with a `side` of -1 the lower, by the first two terms of Temme's uniform expansion.
+double gammainc_of_large(double shape, double x, double side) {
+  const double m = (x - shape) / shape;
+  const bool near = std::abs(m) < 1e-3;
+  const double gap = near ? m * m * (0.5 - m * (1.0 / 3 - m * (0.25 - m * (0.2 - m / 6)))) : m - std::log1p(m);
+  const double eta = std::copysign(std::sqrt(2 * gap), m);
+  const double first = near ? -1.0 / 3 + eta * (1.0 / 12 - eta * 2 / 135) : 1 / m - 1 / eta;
+  const double second = near ? -1.0 / 540 - eta / 288 : std::pow(eta, -3) - (1 / m / m + 1 / m + 1.0 / 12) / m;
+  const double rest = std::exp(-shape * gap) / std::sqrt(2 * std::numbers::pi * shape) * (first + second / shape);
+  return std::erfc(side * eta * std::sqrt(shape / 2)) / 2 + side * rest;
+}
+
 bool is_ordinary(double x) { return x > 0 && x < kInfinity; }
 
 }  // namespace
@@ -47,11 +62,13 @@ double polygamma(double n, double x) {
 }
 
 double gammainc(double shape, double x) {
-  return is_ordinary(shape) && is_ordinary(x) ? Eigen::numext::igamma(shape, x) : gammainc_limit(shape, x);
+  if (!is_ordinary(shape) || !is_ordinary(x)) return gammainc_limit(shape, x);
+  return shape > kLargeShape ? gammainc_of_large(shape, x, -1) : Eigen::numext::igamma(shape, x);
 }
 
 double gammaincc(double shape, double x) {
-  return is_ordinary(shape) && is_ordinary(x) ? Eigen::numext::igammac(shape, x) : 1 - gammainc_limit(shape, x);
+  if (!is_ordinary(shape) || !is_ordinary(x)) return 1 - gammainc_limit(shape, x);
+  return shape > kLargeShape ? gammainc_of_large(shape, x, 1) : Eigen::numext::igammac(shape, x);
 }
 
 double erfinv(double x) {

@@ -184,6 +184,10 @@ struct Svd {
 
 void qr(const Tensor& x, Tensor& q, Tensor& r) {
   for_each_matrix(x, [&]<class T>(MatrixX<T> a, int64_t index) {
+    // A power of two scales exactly, and keeps the squares of the elements in range.
+    const double largest = a.size() > 0 && a.allFinite() ? a.cwiseAbs().maxCoeff() : 1;
+    const double unit = std::ldexp(1.0, std::ilogb(std::max(largest, DBL_MIN)));
+    a *= 1 / unit;
     std::vector<Reflection<T>> reflections;
     for (Index k = 0; k < r.dim(-2); ++k) {
       auto column = a.col(k).tail(a.rows() - k);
@@ -192,7 +196,7 @@ void qr(const Tensor& x, Tensor& q, Tensor& r) {
       column[0] = reflections.back().image;
     }
     store(q, index, basis(reflections, q.dim(-2), q.dim(-1)));
-    store<T>(r, index, a.topRows(r.dim(-2)));
+    store<T>(r, index, a.topRows(r.dim(-2)) * unit);
   });
 }
 

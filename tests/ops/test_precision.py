@@ -101,3 +101,9 @@ def test_a_view_as_a_dtype_of_another_size(dtype):
     assert_array_equal(numbers(view), values[1:, 2:6].view(dtype))
     with pytest.raises(ValueError, match=r"view_dtype: .* does not lie in memory as whole elements"):
         ops.view_dtype(x[:, ::2], dtype)
+
+
+def test_the_average_of_a_large_window():
+    x = ops.full([1, 2, 1024, 1024], 0.1, "float32")
+    result = ops.avg_pool(x, [1024, 1024], [1, 1], [0] * 4, False, False, True)
+    assert_allclose(result.numpy(), 0.1, rtol=1e-4)

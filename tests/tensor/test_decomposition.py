@@ -155,6 +155,17 @@ def test_lu_solve(trans, matrix):
     close(linalg.lu_solve(sampan.to_tensor(b), *sampan.to_tensor(COMPLEX).lu(), trans), np.linalg.solve(matrix, b))
 
 
+def test_a_long_jordan_chain_has_one_eigenvector():
+    vectors = linalg.eig(sampan.to_tensor(np.eye(30, k=1) + 0j))[1]
+    close(vectors, np.repeat(np.eye(30, 1), 30, 1))
+
+
+@pytest.mark.parametrize("unit", [1e-160, 1e160])
+def test_qr_of_extreme_magnitudes(unit):
+    q, r = linalg.qr(sampan.to_tensor(np.array([[1, 2], [3, 4]]) * unit))
+    np.testing.assert_allclose((q @ r).numpy() / unit, [[1, 2], [3, 4]], rtol=1e-14)
+
+
 def test_pinv_of_complex_matrices():
     close(linalg.pinv(sampan.to_tensor(COMPLEX[:, :2])), np.linalg.pinv(COMPLEX[:, :2]))
 

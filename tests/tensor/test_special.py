@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 import pytest
+import scipy.special
 
 import sampan
 from calls import INF, INTS, MATRIX, NAN, ROW, SPECIAL, Call, X, Y, floats
@@ -67,6 +68,14 @@ def test_values_match_paddle(oracle, call):
 )
 def test_edge_cases(call, expected):
     call.gives(expected)
+
+
+@pytest.mark.parametrize("name", ["gammainc", "gammaincc"])
+@pytest.mark.parametrize("shape", [4e4, 6e4, 1e7, 1e12])
+def test_incomplete_gamma_of_a_large_shape(name, shape):
+    x = shape + np.array([-3, -0.2, 0, 1e-3, 0.3, 4]) * shape**0.5
+    result = getattr(sampan, name)(sampan.full([6], shape, "float64"), sampan.to_tensor(x))
+    np.testing.assert_allclose(result.numpy(), getattr(scipy.special, name)(shape, x), rtol=1e-8)
 
 
 def test_frexp_leaves_what_has_no_exponent():

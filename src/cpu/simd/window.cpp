@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <numbers>
@@ -84,8 +85,15 @@ HWY_FLATTEN void largest_grad(Window window, const T* x, const T* y, const T* y_
 template <class T>
 HWY_FLATTEN void total(Window window, T factor, const T* x, T* y) {
   sweep<T>(0, window.channels, [&](auto v) HWY_ATTR {
+    // In blocks, so that a large window loses little to rounding.
+    constexpr size_t kBlock = 1024;
     Vec<T> sum(0);
-    for (const int64_t pixel : window.pixels) sum = sum + v.load(x + pixel);
+    for (size_t first = 0; first < window.pixels.size(); first += kBlock) {
+      Vec<T> block(0);
+      for (const int64_t pixel : window.pixels.subspan(first, std::min(kBlock, window.pixels.size() - first)))
+        block = block + v.load(x + pixel);
+      sum = sum + block;
+    }
     v.store(y, sum * Vec<T>(factor));
   });
 }
