@@ -31,7 +31,7 @@ template <Binary Op, Tensor (*WithNumber)(const Tensor&, const Scalar&) = nullpt
 struct Operator {
   Tensor operator()(const Tensor& x, const Tensor& y) const { return Op(x, y); }
   Tensor operator()(const Tensor& x, const Scalar& y) const {
-    if constexpr (WithNumber == nullptr) {
+    if (WithNumber == nullptr) {
       return Op(x, constant_for(x, y));
     } else {
       return WithNumber(x, y);
