@@ -155,6 +155,13 @@ def test_each_reads_the_checkpoints_of_the_other(oracle, tmp_path):
     assert read(sampan, ours)[0]["w"].tolist() == [[0, 1, 2], [3, 4, 5]]
 
 
+def test_a_checkpoint_of_the_first_release_opens():
+    stored = dist.load_merged_state_dict(
+        os.path.join(os.path.dirname(__file__), "..", "data", "checkpoints", "sharded")
+    )
+    assert {key: value.tolist() for key, value in stored.items()} == {"weight": [[0, 1, 2], [3, 4, 5]], "steps": [7]}
+
+
 def test_pieces_from_several_processes_are_joined(oracle, tmp_path):
     def write(paddle, columns):
         import pickle

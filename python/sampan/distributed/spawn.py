@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 _OPTIONS = {"backend", "gpus", "ips", "start_method", "xpus"}
 
 
-class MultiprocessContext:
+class _Job:
     """The processes that `spawn` started."""
 
     def __init__(self, process: BaseProcess) -> None:
@@ -35,7 +35,7 @@ def spawn(
     join: bool = True,
     daemon: bool = False,
     **options: Any,
-) -> MultiprocessContext:
+) -> _Job:
     """Run `func(*args)` in a new process, which is the whole job."""
     import multiprocessing
 
@@ -46,7 +46,7 @@ def spawn(
     context: Any = multiprocessing.get_context(options.get("start_method") or "spawn")
     process = context.Process(target=func, args=args, daemon=daemon)
     process.start()
-    job = MultiprocessContext(process)
+    job = _Job(process)
     if join:
         job.join()
     return job

@@ -9,6 +9,8 @@ from sampan._compat import attributes_of
 from sampan.incubate.nn import functional
 from sampan.nn.layer.layers import Layer, _settings
 
+__all__ = ["FusedDropoutAdd", "FusedLinear"]
+
 __getattr__ = attributes_of(__name__)
 
 
