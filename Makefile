@@ -38,7 +38,8 @@ sanitize: .venv/test.installed
 	rm -rf $(SANITIZED)/python && cp -r python $(SANITIZED)/python
 	$(BIN)/cmake --install $(SANITIZED) --prefix $(SANITIZED)/python --component python
 	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
-	  ASAN_OPTIONS=detect_leaks=0 PYTHONPATH=$(CURDIR)/$(SANITIZED)/python:$(wildcard $(CURDIR)/.venv/lib/*/site-packages) \
+	  ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
+	  PYTHONPATH=$(CURDIR)/$(SANITIZED)/python:$(wildcard $(CURDIR)/.venv/lib/*/site-packages) \
 	  $(BIN)/python -S -m pytest -q --capture=sys tests/ops tests/test_bad_arguments.py --ignore tests/ops/test_resources.py
 
 lint: .venv/lint.installed build
