@@ -1,0 +1,78 @@
+"""Convolutions large enough to be cut into blocks and shared among threads, and the filters that they keep packed."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import sampan as paddle
+from ops.harness import Array, each, threads
+from ops.record import Draw
+from ops.records import convolution
+from sampan._C import ops
+
+OPS = ["conv", "conv_transpose", "conv_weight_grad"]
+LARGE = {
+    "deep": convolution.samples((2, 130, 7, 5), 300, [3, 3], paddings=[1] * 4),
+    "many pixels": convolution.samples((3, 3, 41, 39), 20, [7, 7], [2, 2], [3] * 4),
+    "pointwise": convolution.samples((2, 530, 13, 11), 70, [1, 1]),
+    "grouped": convolution.samples((2, 60, 21, 17), 42, [3, 3], [2, 1], [2] * 4, [2, 2], groups=6),
+    "narrow groups": convolution.samples((2, 33, 25, 30), 44, [3, 3], [1, 2], [1] * 4, groups=11),
+    "depthwise": convolution.samples((3, 37, 30, 29), 37, [5, 5], [2, 2], [2] * 4, groups=37),
+}
+
+
+def whole_numbers(sample):
+    """Small enough for every sum to be exact in float32."""
+    rng = np.random.default_rng(0)
+    return each(Draw, lambda draw: Array.of(rng.integers(-3, 4, draw.shape), "float32"), sample)
+
+
+@pytest.mark.parametrize("name", OPS)
+@pytest.mark.parametrize("case", LARGE)
+def test_every_way_to_share_the_work_is_exact(simd_target, case, name):
+    args = whole_numbers(LARGE[case][OPS.index(name)])
+    expected = getattr(convolution, name)(*each(Array, lambda x: x.values, args))
+    tensors = each(Array, Array.tensor, args)
+    for count in (1, 2, 3, 7):
+        with threads(count):
+            assert_array_equal(getattr(ops, name)(*tensors).numpy(), expected)
+
+
+def step(layer, x):
+    layer(x).sum().backward()
+    paddle.optimizer.SGD(1.0, layer.parameters()).step()
+
+
+@pytest.mark.parametrize("kind", [paddle.nn.Conv2D, paddle.nn.Conv2DTranspose])
+@pytest.mark.parametrize(
+    "write",
+    [
+        step,
+        lambda layer, x: layer.weight.set_value(layer.weight * 2),
+        lambda layer, x: layer.weight.detach()[3].scale_(-2.0),
+        lambda layer, x: np.from_dlpack(layer.weight.detach()).fill(1),
+    ],
+)
+def test_packed_filters_follow_a_write(kind, write):
+    layer, fresh = (kind(8, 16, 3, stride=2, bias_attr=False) for _ in range(2))
+    x = paddle.randn([2, 8, 5, 5])
+    before = [layer(x) for _ in range(3)][-1]
+    write(layer, x)
+    fresh.set_state_dict(layer.state_dict())
+    assert_array_equal(layer(x).numpy(), fresh(x).numpy())
+    assert not layer(x).equal_all(before)
+
+
+@pytest.mark.parametrize("causal", [False, True])
+def test_attention_over_several_blocks_of_queries(causal):
+    paddle.seed(0)
+    q, k, v, mask = inputs = [
+        paddle.randn(shape, "float64") for shape in ([3, 130, 9], [3, 700, 9], [3, 700, 5], [700])
+    ]
+    for tensor in inputs:
+        tensor.stop_gradient = False
+    hidden = paddle.full([130, 700], -np.inf if causal else 0, "float64").triu(1)
+    results = ops.attention(q, k, v, mask, 0.3, causal), ops.softmax(q @ k.mT * 0.3 + mask + hidden, -1) @ v
+    fused, plain = ([y, *paddle.grad(y.square().sum(), inputs)] for y in results)
+    for ours, expected in zip(fused, plain, strict=True):
+        np.testing.assert_allclose(ours.numpy(), expected.numpy(), atol=1e-12)
