@@ -136,3 +136,7 @@ def test_private_state_agrees(oracle):
 
     oracle.agrees(program)
     assert sampan.utils.cpp_extension.cpp_extension.CUDA_HOME is None
+
+
+def test_one_process_has_no_pipeline_timers():
+    assert sampan.distributed.fleet.utils.timer_helper.get_timers() is None

@@ -56,7 +56,6 @@ ABSENT = {
     "distributed.fleet.meta_parallel.sharding.group_sharded_utils": "GroupShardedScaler",
     "distributed.fleet.utils.fs": "HDFSClient",
     "distributed.fleet.utils.mix_precision_utils": "MixPrecisionLayer MixPrecisionOptimizer MixPrecisionScaler",
-    "distributed.fleet.utils.timer_helper": "get_timers",
     "distributed.rpc": "init_rpc rpc_async rpc_sync shutdown",
     # Other libraries
     "audio.features": "LogMelSpectrogram MFCC MelSpectrogram Spectrogram",

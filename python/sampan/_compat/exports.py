@@ -161,6 +161,7 @@ EXPORTS = {
     },
     "distributed.fleet.model": {"distributed.fleet.meta_parallel": "PipelineParallel"},
     "distributed.fleet.recompute": {"distributed.fleet._recompute": "recompute"},
+    "distributed.fleet.recompute.recompute": {"distributed.fleet._recompute": "recompute"},
     "distributed.fleet.utils": {"distributed.fleet._files": "LocalFS", "distributed.fleet._recompute": "recompute"},
     "distributed.fleet.utils.fs": {"distributed.fleet._files": "FSFileExistsError FSFileNotExistsError LocalFS"},
     "distributed.fleet.utils.hybrid_parallel_util": {
@@ -169,6 +170,7 @@ EXPORTS = {
             obtain_optimizer_parameters_list"""
     },
     "distributed.fleet.utils.log_util": {"distributed.fleet._fleet": "logger"},
+    "distributed.fleet.utils.timer_helper": {"_compat.state": "get_timers"},
     "distributed.fleet.utils.sequence_parallel_utils": {
         "distributed.fleet._tensor_parallel": """AllGatherOp=ScatterOp ColumnSequenceParallelLinear GatherOp=ScatterOp
             ReduceScatterOp=ScatterOp RowSequenceParallelLinear ScatterOp all_gather=scatter

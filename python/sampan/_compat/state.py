@@ -63,3 +63,7 @@ def is_inference_mode(function: Callable[..., Any]) -> bool:
 
 def set_prim_eager_enabled(value: bool, print_flag: bool = False) -> None:
     """Make gradients differentiable by building them from simple ops, as Sampan always does."""
+
+
+def get_timers() -> None:
+    """Return the timers of a pipeline across processes. There are none."""
