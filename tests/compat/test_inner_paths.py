@@ -139,4 +139,5 @@ def test_private_state_agrees(oracle):
 
 
 def test_one_process_has_no_pipeline_timers():
-    assert sampan.distributed.fleet.utils.timer_helper.get_timers() is None
+    with pytest.raises(AssertionError, match="no timers"):
+        sampan.distributed.fleet.utils.timer_helper.get_timers()

@@ -160,6 +160,7 @@ EXPORTS = {
         "distributed.fleet.meta_parallel": f"{_MODEL_PARALLEL_LAYERS} {_PIPELINE} get_rng_state_tracker"
     },
     "distributed.fleet.model": {"distributed.fleet.meta_parallel": "PipelineParallel"},
+    "distributed.fleet.meta_parallel.parallel_layers.random": {"distributed.fleet._random": "get_rng_state_tracker"},
     "distributed.fleet.recompute": {"distributed.fleet._recompute": "recompute"},
     "distributed.fleet.recompute.recompute": {"distributed.fleet._recompute": "recompute"},
     "distributed.fleet.utils": {"distributed.fleet._files": "LocalFS", "distributed.fleet._recompute": "recompute"},

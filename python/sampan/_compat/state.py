@@ -66,4 +66,5 @@ def set_prim_eager_enabled(value: bool, print_flag: bool = False) -> None:
 
 
 def get_timers() -> None:
-    """Return the timers of a pipeline across processes. There are none."""
+    """Refuse, with the exception that programs catch, to give a pipeline's timers."""
+    raise AssertionError("get_timers: no timers have been set")
