@@ -1,5 +1,10 @@
+import random
+import warnings
+
+import numpy as np
 import pytest
 from sampan.distributed.fleet.meta_parallel import get_rng_state_tracker
+from sampan.distributed.fleet.recompute.recompute import check_recompute_necessary, switch_rng_state_tracker
 from sampan.distributed.fleet.utils import recompute
 
 import sampan
@@ -92,3 +97,35 @@ def test_saved_tensor_hooks_nest():
         x.sin()
     x.sin()
     assert packed == ["inner", "outer"]
+
+
+@pytest.mark.parametrize("source", [random, np.random])
+@pytest.mark.parametrize("preserve", [False, True])
+def test_the_draws_of_python_and_numpy_are_repeated(source, preserve):
+    source.seed(0)
+    draws = [source.random() for _ in range(4)]
+    source.seed(0)
+    x = sampan.ones([], "float64", requires_grad=True)
+    y = recompute(lambda x: x * sampan.to_tensor(source.random(), "float64"), x, preserve_rng_state=preserve)
+    assert source.random() == draws[1]
+    y.backward()
+    assert [x.grad.item(), source.random()] == ([draws[0], draws[2]] if preserve else draws[2:])
+
+
+def test_states_are_switched_and_come_back_after_an_error():
+    own, start = ["outer"], sampan.get_rng_state()
+    first, between = sampan.rand([2]).tolist(), sampan.get_rng_state()
+    second = sampan.rand([2]).tolist()
+    sampan.set_rng_state(between)
+    with pytest.raises(KeyError), switch_rng_state_tracker(start, {}, None, None, "inner", own.pop, own.append):
+        assert own == ["inner"] and sampan.rand([2]).tolist() == first
+        raise KeyError
+    assert own[-1] == "outer" and sampan.rand([2]).tolist() == second
+
+
+def test_a_warning_when_no_input_needs_a_gradient():
+    with pytest.warns(UserWarning, match="no input needs a gradient"):
+        check_recompute_necessary([sampan.ones([1]), None])
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        check_recompute_necessary([sampan.ones([1]), (None, sampan.ones([1], requires_grad=True))])

@@ -162,7 +162,9 @@ EXPORTS = {
     "distributed.fleet.model": {"distributed.fleet.meta_parallel": "PipelineParallel"},
     "distributed.fleet.meta_parallel.parallel_layers.random": {"distributed.fleet._random": "get_rng_state_tracker"},
     "distributed.fleet.recompute": {"distributed.fleet._recompute": "recompute"},
-    "distributed.fleet.recompute.recompute": {"distributed.fleet._recompute": "recompute"},
+    "distributed.fleet.recompute.recompute": {
+        "distributed.fleet._recompute": "check_recompute_necessary recompute switch_rng_state_tracker"
+    },
     "distributed.fleet.utils": {"distributed.fleet._files": "LocalFS", "distributed.fleet._recompute": "recompute"},
     "distributed.fleet.utils.fs": {"distributed.fleet._files": "FSFileExistsError FSFileNotExistsError LocalFS"},
     "distributed.fleet.utils.hybrid_parallel_util": {
@@ -179,7 +181,8 @@ EXPORTS = {
             register_sequence_parallel_allreduce_hooks scatter"""
     },
     "distributed.parallel": {
-        "distributed": "DataParallel ParallelEnv get_rank get_world_size init_parallel_env parallel_helper"
+        "distributed": "DataParallel ParallelEnv get_rank get_world_size init_parallel_env parallel_helper",
+        "distributed._data_parallel": "sync_params_buffers",
     },
     "distributed.parallel_helper": {"distributed": "_is_parallel_ctx_initialized=is_initialized"},
     **{f"distribution.{name.lower()}": {"distribution": name.replace("_", "")} for name in _DISTRIBUTIONS.split()},

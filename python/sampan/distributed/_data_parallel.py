@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from sampan._C import Tensor
+from sampan.distributed._collectives import broadcast
 from sampan.distributed._group import Group, get_world_size
 from sampan.nn import Layer
 
@@ -63,3 +64,16 @@ class DataParallel(Layer):
         return self._layers.set_state_dict(state_dict, use_structured_name)
 
     set_dict = load_dict = set_state_dict
+
+
+def sync_params_buffers(
+    model: Layer,
+    comm_group: Any = None,
+    src_rank: int = 0,
+    is_model_parallel: bool = False,
+    fuse_params: bool = True,
+    is_moe_sharding_parallel: bool = False,
+) -> None:
+    """Give every process of a group the parameters and buffers of one."""
+    for tensor in model.state_dict().values():
+        broadcast(tensor, src_rank, comm_group)

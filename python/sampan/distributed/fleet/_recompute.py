@@ -4,25 +4,54 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-from collections.abc import Callable, Iterator
+import random
+import warnings
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from sampan._C import Tensor
+from sampan._numpy import np
 from sampan.autograd import enable_grad, is_grad_enabled, saved_tensors_hooks
-from sampan.distributed.fleet._random import drawing_from, get_rng_state_tracker
-from sampan.framework.random import Generator, GeneratorState
+from sampan.distributed.fleet._random import get_rng_state_tracker
+from sampan.framework.random import GeneratorState, get_rng_state, set_rng_state
+from sampan.utils import flatten
+
+
+def _random_states() -> tuple[Any, ...]:
+    return get_rng_state(), get_rng_state_tracker().get_states_tracker(), np.random.get_state(), random.getstate()
 
 
 @contextlib.contextmanager
-def _rewound(state: GeneratorState, streams: dict[str, GeneratorState]) -> Iterator[None]:
-    tracker = get_rng_state_tracker()
-    present = tracker.get_states_tracker()
-    tracker.set_states_tracker(streams)
-    try:
-        with drawing_from(state):
-            yield
-    finally:
-        tracker.set_states_tracker(present)
+def switch_rng_state_tracker(
+    rng_state: Any,
+    tracker: dict[str, GeneratorState],
+    numpy_state: Any = None,
+    random_state: Any = None,
+    custom_state: Any = None,
+    custom_get_state_func: Callable[[], Any] | None = None,
+    custom_set_state_func: Callable[[Any], object] | None = None,
+) -> Iterator[None]:
+    """Draw from the given states inside a block: the main and the named streams', NumPy's, Python's and one's own."""
+    streams = get_rng_state_tracker()
+    sources: list[tuple[Any, Any, Any]] = [
+        (rng_state, get_rng_state, set_rng_state),
+        (tracker, streams.get_states_tracker, streams.set_states_tracker),
+        (numpy_state, np.random.get_state, np.random.set_state),
+        (random_state, random.getstate, random.setstate),
+        (custom_state, custom_get_state_func, custom_set_state_func),
+    ]
+    with contextlib.ExitStack() as restore:
+        for state, get_state, set_state in sources:
+            if state is not None:
+                restore.callback(set_state, get_state())
+                set_state(state)
+        yield
+
+
+def check_recompute_necessary(inputs: Iterable[Any]) -> None:
+    """Warn if no input needs a gradient."""
+    if all(x.stop_gradient for x in flatten(list(inputs)) if isinstance(x, Tensor)):
+        warnings.warn("recompute: no input needs a gradient", stacklevel=2)
 
 
 def recompute(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
@@ -37,7 +66,7 @@ def recompute(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     if not is_grad_enabled():
         return function(*args, **kwargs)
 
-    random_state = Generator().get_state(), get_rng_state_tracker().get_states_tracker()
+    states = _random_states() if preserve else ()
     positions = itertools.count()
     ready: dict[int, Tensor] = {}
 
@@ -46,7 +75,7 @@ def recompute(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
             if any(x.inplace_version != version for x, version in versions):
                 raise RuntimeError("recompute: an argument was changed in place before backward")
             saved: list[Tensor] = []
-            rewound = _rewound(*random_state) if preserve else contextlib.nullcontext()
+            rewound = switch_rng_state_tracker(*states) if preserve else contextlib.nullcontext()
             with rewound, enable_grad(), saved_tensors_hooks(lambda x: _keep(saved, x), _same):
                 function(*args, **kwargs)
             if len(saved) != count:
