@@ -126,3 +126,20 @@ def test_local_files(tmp_path, monkeypatch):
         files.mv("y", "z")
     files.delete("a"), files.delete("a")
     assert os.listdir() == []
+
+
+def test_a_group_of_one_is_already_in_step():
+    layer = sampan.nn.BatchNorm1D(2)
+    before = [x.tolist() for x in layer.state_dict().values()]
+    sampan.distributed.parallel.sync_params_buffers(layer)
+    assert [x.tolist() for x in layer.state_dict().values()] == before
+    with pytest.raises(ValueError):
+        sampan.distributed.parallel.sync_params_buffers(layer, src_rank=1)
+
+
+def test_tensors_pass_through_a_pipe_as_copies():
+    sender, receiver = sampan.incubate.multiprocessing.Pipe()
+    with sender, receiver:
+        sender.send(x := sampan.arange(3))
+        x.zero_()
+        assert receiver.recv().tolist() == [0, 1, 2]

@@ -43,6 +43,7 @@ ABSENT = {
     # Several processes
     "distributed": """CountFilterEntry DistModel InMemoryDataset ProbabilityEntry QueueDataset ShowClickEntry irecv
         isend launch recv recv_object_list send send_object_list split to_static""",
+    "distributed.auto_parallel.intermediate.parallelize": "parallelize_model parallelize_optimizer",
     "distributed.communication.reduce": "_get_reduce_op",
     "distributed.communication.stream": "recv send",
     "distributed.fleet": """UserDefinedRoleMaker init_server init_worker run_server save_inference_model
@@ -64,6 +65,7 @@ ABSENT = {
     "nn.quant": "llm_int8_linear weight_dequantize weight_only_linear weight_quantize",
     "nn.quant.format": "ConvertibleQuantedLayer",
     "profiler": "Profiler ProfilerState ProfilerTarget:CPU,GPU RecordEvent export_chrome_tracing make_scheduler",
+    "profiler.utils": "switch_job_schedule_profiler",
     "quantization": "PTQ QAT QuantConfig",
     "sparse": "coalesce matmul sparse_coo_tensor sparse_csr_tensor transpose",
     "utils.cpp_extension": "CUDAExtension CppExtension load load_op_meta_info_and_register_op setup",
