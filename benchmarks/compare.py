@@ -68,7 +68,7 @@ def main() -> None:
             contender.process.communicate()
         if not math.isclose(sampan.value, peers[0].value, rel_tol=1e-3):
             sys.exit(f"{workload}: Sampan gives {sampan.value}, and Paddle {peers[0].value}")
-        cells = [f"{contender.ms:.3g} ms, {contender.mb:.0f} MB" for contender in contenders]
+        cells = [f"{float(f'{contender.ms:.3g}'):g} ms, {contender.mb:.0f} MB" for contender in contenders]
         print(
             f"| `{workload}` |", " | ".join(cells), f"| {min(peer.ms for peer in peers) / sampan.ms:.2f}x |", flush=True
         )
