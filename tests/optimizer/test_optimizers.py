@@ -143,7 +143,9 @@ def test_subclasses_match_paddle(oracle, grouped):
             def _append_optimize_op(self, block, pair):
                 super()._append_optimize_op(block, pair)
                 param = (pair["params"] if isinstance(pair, dict) else pair)[0]
-                param.set_value(param * 0.5)
+                with block.program._optimized_guard([param, param.grad]):
+                    self._params_name.add(param.name)
+                    param.set_value(param * 0.5)
 
         results = []
         for kind in (SignOfSum, Shrinking):

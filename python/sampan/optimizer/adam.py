@@ -126,6 +126,7 @@ class AdamW(_Adaptive):
         self._use_lowprecision_moment = use_lowprecision_moment
         self._lr_ratio = lr_ratio
         self._apply_decay_param_fun = apply_decay_param_fun
+        self._params_name: set[str] = set()  # Subclasses note here the parameters that they have decayed.
         self._lazy_mode = lazy_mode
         self._multi_precision = multi_precision
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from numbers import Real
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from sampan._C import Tensor, ops
@@ -24,6 +26,9 @@ if TYPE_CHECKING:
 
 _Parameters = Iterable[Tensor] | Iterable[dict[str, Any]]
 _WeightDecay = float | WeightDecayRegularizer
+
+# The block that a subclass's hooks are given. They mark their ops as the optimizer's, which matters only in a graph.
+_BLOCK = SimpleNamespace(program=SimpleNamespace(_optimized_guard=contextlib.nullcontext))
 
 
 def _with_gradients(params: Iterable[Tensor]) -> _Pairs:
@@ -267,8 +272,8 @@ class Optimizer:
     def _step_by_hooks(self, group: dict[str, Any], pairs: _Pairs) -> None:
         grouped = self._has_groups()
         for pair in pairs:
-            self._append_optimize_op(None, {**group, "params": pair} if grouped else pair)
-        self._finish_update(None, {**group, "params": pairs} if grouped else pairs)
+            self._append_optimize_op(_BLOCK, {**group, "params": pair} if grouped else pair)
+        self._finish_update(_BLOCK, {**group, "params": pairs} if grouped else pairs)
 
     def append_regularization_ops(self, parameters_and_grads: _Pairs, regularization: Any = None) -> _Pairs:
         """Add to each gradient the term of its parameter's regularizer, or else of `regularization`."""
@@ -365,7 +370,7 @@ class Optimizer:
                 state[MASTER] = state.get(MASTER, param.detach()).astype(DType.FLOAT32)
             else:
                 state.pop(MASTER, None)
-        self._create_accumulators(None, params)
+        self._create_accumulators(_BLOCK, params)
         if self._resumed and any(self._state[param] for param in params):
             names = ", ".join(param.name for param in params)
             warnings.warn(f"the optimizer's loaded state had nothing for {names}, which start afresh", stacklevel=5)
