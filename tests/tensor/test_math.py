@@ -128,6 +128,7 @@ def test_out_and_in_place_forms_write_through_views():
         (Call("clip", X, "0"), TypeError, "clip.*'0'"),
         (Call("round", X, 10**9), ValueError, "round.*1000000000"),
         (Call("add_n", []), ValueError, "add_n"),
+        (Call("add_n", [X, NUMBER]), ValueError, r"add_n.*\[2, 3, 4\].*\[\]"),
         (Call("add_n", [X, ROW]), ValueError, r"add_n.*\[2, 3, 4\].*\[4\]"),
         (Call("increment", ROW), ValueError, r"increment.*\[4\]"),
         (Call("negative", INTS > 0), TypeError, "negative"),
@@ -141,3 +142,11 @@ def test_out_and_in_place_forms_write_through_views():
 def test_bad_input_is_refused(call, error, message):
     with pytest.raises(error, match=message):
         call.run(sampan)
+
+
+def test_add_n_takes_0d_tensors_among_others_of_one_element():
+    terms = [sampan.to_tensor(value, stop_gradient=False) for value in (1.0, [2.0], 4.0)]
+    total = sampan.add_n(terms)
+    total.backward()
+    assert total.tolist() == [7.0]
+    assert [term.grad.tolist() for term in terms] == [1.0, [1.0], 1.0]

@@ -211,9 +211,9 @@ def scale(
 
 @method
 def add_n(inputs: Tensor | Sequence[Tensor], name: str | None = None) -> Tensor:
-    """Add up tensors of one shape and dtype."""
+    """Add up tensors of one shape and dtype. 0-D tensors may be among others of one element."""
     terms = [_tensor(term) for term in (inputs if isinstance(inputs, (list, tuple)) else [inputs])]
-    if len({(tuple(term.shape), term.dtype) for term in terms}) != 1:
+    if len({(term._count, term.dtype) for term in terms}) != 1 or len({tuple(term.shape) for term in terms} - {()}) > 1:
         given = ", ".join(f"{term.dtype} {list(term.shape)}" for term in terms)
         raise invalid(f"takes one or more tensors of one shape and dtype, not [{given}]")
     return functools.reduce(ops.add, terms) if len(terms) > 1 else ops.assign(terms[0])
