@@ -31,7 +31,7 @@ def names(paddle):
         return paddle.concat([centres, uniform(2, 4, 2) * paddle.to_tensor([[1.0], [0.5], [0], [0.2]])], 2)
 
     labels = paddle.to_tensor(rng.integers(0, 3, 40))
-    return {"V": paddle.vision.ops, "C": paddle._C_ops, **locals()}
+    return {"V": paddle.vision.ops, "C": paddle._C_ops, "L": paddle._legacy_C_ops, **locals()}
 
 
 ANCHORS = [10, 13, 16, 30, 33, 23, 30, 61, 62, 45]
@@ -69,6 +69,15 @@ CASES = [
     "C.box_coder(boxes(3), None, boxes(5), 'encode_center_size', True, 0, [0.1, 0.1, 0.2, 0.2])",
     "C.box_coder(boxes(3), uniform(3, 4), uniform(3, 5, 4), 'decode_center_size', False, 1, [])",
     "C.distribute_fpn_proposals(boxes(30, side=900), ints(12, 18), 2, 5, 4, 224, True)",
+    "L.multiclass_nms3(boxes(2, 30), uniform(2, 3, 30), None, 'score_threshold', 0.2, 'keep_top_k', 9, 'nms_top_k', 8)",
+    "L.matrix_nms(boxes(2, 30), uniform(2, 3, 30), 'score_threshold', 0.3, 'keep_top_k', 9, 'nms_top_k', 12)",
+    "L.box_coder(boxes(3), None, boxes(5), 'code_type', 'encode_center_size', 'variance', [0.1, 0.1, 0.2, 0.2])",
+    "L.prior_box(uniform(1, 1, 3, 4), uniform(1, 3, 9, 13), 'min_sizes', [2.0], 'aspect_ratios', [2.0],"
+    "'variances', [0.1, 0.2, 0.3, 0.4], 'step_w', 2.0, 'step_h', 3.0)",
+    "L.distribute_fpn_proposals(boxes(30, side=900), ints(12, 18), 4, 4, 'min_level', 2, 'max_level', 5,"
+    "'refer_level', 4, 'refer_scale', 224)",
+    "L.generate_proposals_v2(uniform(1, 3, 4, 5), uniform(1, 12, 4, 5), T([[30.0, 40]]), boxes(4, 5, 3, side=30),"
+    "uniform(4, 5, 3, 4), 'pre_nms_topN', 30, 'post_nms_topN', 9, 'nms_thresh', 0.5, 'min_size', 2.0, 'eta', 1.0)",
     "V.box_coder(boxes(3), uniform(3, 4, low=0.5), boxes(5))",
     "V.box_coder(boxes(3), [0.1, 0.1, 0.2, 0.2], boxes(5), box_normalized=False)",
     "V.box_coder(boxes(3), uniform(3, 4), uniform(5, 3, 4), 'decode_center_size', False)",

@@ -55,11 +55,14 @@ EXPORTS = {
     "_C_ops": {
         "_compat.base": "argsort",
         "_compat.detection": "box_coder distribute_fpn_proposals matrix_nms",
-        "_compat.inner": "anchor_generator",
+        "_compat.legacy": "anchor_generator",
         "incubate.nn.functional": "fused_bias_act",
         "vision.ops.suppression": "multiclass_nms3=_multiclass_nms3",
     },
-    "_legacy_C_ops": {"_compat.inner": "anchor_generator argsort=legacy_argsort"},
+    "_legacy_C_ops": {
+        "_compat.legacy": """anchor_generator argsort box_coder distribute_fpn_proposals generate_proposals_v2
+            matrix_nms multiclass_nms3 prior_box"""
+    },
     "base": {
         "": f"{_PLACES} ParamAttr get_flags in_dygraph_mode=in_dynamic_mode is_compiled_with_cuda set_flags",
         "static": "Executor Program default_main_program default_startup_program global_scope program_guard",

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import sampan
 from sampan._C import Tensor
-from sampan._compat.base import argsort
 from sampan._errors import invalid
 from sampan._numpy import np
 from sampan.framework.parameter import ParamAttr, _create
@@ -91,15 +90,6 @@ def _anchor_generator(
     centres = [cells * step + offset * (step - 1) for cells, step in zip((columns, rows), stride, strict=True)]
     boxes = sampan.stack(centres * 2, -1)[:, :, None] + sampan.to_tensor(reaches, features.dtype)
     return boxes, sampan.zeros_like(boxes) + sampan.to_tensor(variances, features.dtype)
-
-
-def _by_names(op: Callable[..., Any], **defaults: Any) -> Callable[..., Any]:
-    """Return an op in the older form, in which each option comes after its name."""
-    return lambda x, *options: op(x, **defaults | dict(zip(options[::2], options[1::2], strict=True)))
-
-
-legacy_argsort = _by_names(argsort, axis=-1, descending=False, stable=False)
-anchor_generator = _by_names(_anchor_generator, stride=(16, 16), offset=0.5)
 
 
 def edit_distance(

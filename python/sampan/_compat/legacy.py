@@ -1,0 +1,64 @@
+"""Ops as `_legacy_C_ops` has them: first the tensors, and then each option after its name."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from itertools import takewhile
+from typing import Any
+
+from sampan._C import Tensor
+from sampan._compat import base, inner
+from sampan.vision import ops
+from sampan.vision.ops.suppression import _multiclass_nms3
+
+
+def _by_names(op: Callable[..., Any], **defaults: Any) -> Callable[..., Any]:
+    def call(*args: Any) -> Any:
+        inputs = list(takewhile(lambda arg: not isinstance(arg, str), args))
+        options = args[len(inputs) :]
+        return op(*inputs, **defaults | dict(zip(options[::2], options[1::2], strict=True)))
+
+    return call
+
+
+argsort = _by_names(base.argsort, axis=-1, descending=False, stable=False)
+anchor_generator = _by_names(inner._anchor_generator, stride=(16, 16), offset=0.5)
+multiclass_nms3 = _by_names(_multiclass_nms3)
+
+
+@_by_names
+def matrix_nms(boxes: Tensor, scores: Tensor, post_threshold: float = 0.0, **options: Any) -> tuple[Any, ...]:
+    """Return the detections, their indices and their counts."""
+    rows, counts, indices = ops.matrix_nms(boxes, scores, post_threshold=post_threshold, return_index=True, **options)
+    return rows, indices, counts
+
+
+@_by_names
+def box_coder(
+    priors: Tensor, variances: Tensor | None, targets: Tensor, variance: Any = None, **options: Any
+) -> Tensor:
+    """The option `variance` serves if there is no tensor of them."""
+    return ops.box_coder(priors, (variance or None) if variances is None else variances, targets, **options)
+
+
+@_by_names
+def prior_box(*inputs: Any, step_w: float = 0.0, step_h: float = 0.0, **options: Any) -> tuple[Tensor, Tensor]:
+    """Return the boxes and their variances."""
+    options["variance"] = options.pop("variances")
+    options = {"flip": True, "clip": True, "steps": [step_w, step_h], **options}
+    return ops.prior_box(*inputs, **options)
+
+
+@_by_names
+def generate_proposals_v2(*inputs: Any, pre_nms_topN: int, post_nms_topN: int, **options: Any) -> tuple[Any, ...]:
+    """Return the proposals, their scores and their counts."""
+    options.setdefault("pixel_offset", True)
+    options |= {"pre_nms_top_n": pre_nms_topN, "post_nms_top_n": post_nms_topN, "return_rois_num": True}
+    return ops.generate_proposals(*inputs, **options)
+
+
+@_by_names
+def distribute_fpn_proposals(boxes: Tensor, counts: Tensor | None, *_levels: int, **options: Any) -> tuple[Any, ...]:
+    """Return each level's boxes, the place of each box, and each level's counts."""
+    options.setdefault("pixel_offset", True)
+    return ops.distribute_fpn_proposals(boxes, rois_num=counts, **options)
