@@ -8,7 +8,9 @@
 #include <numeric>
 #include <vector>
 
+#include "core/parallel.h"
 #include "cpu/kernels.h"
+#include "cpu/special.h"
 
 namespace sampan::cpu {
 namespace {
@@ -29,19 +31,6 @@ void fill(const Tensor& out, int64_t seed, Distribution distribution) {
 double single(double x) { return std::isnormal(static_cast<float>(x)) ? static_cast<float>(x) : x; }
 
 double normal_cdf(double x) { return std::erfc(-x / std::numbers::sqrt2) / 2; }
-
-/// The x at which `normal_cdf` is p, by Halley's method from the asymptote of the tail.
-double normal_quantile(double p) {
-  if (p > 0.5) return -normal_quantile(1 - p);
-  if (p <= 0) return -std::numeric_limits<double>::infinity();
-  const double t = -2 * std::log(2 * p);
-  double x = -std::sqrt(t - std::log1p(t));
-  for (int iteration = 0; iteration < 4; ++iteration) {
-    const double newton = (normal_cdf(x) - p) * std::sqrt(2 * std::numbers::pi) * std::exp(x * x / 2);
-    x -= newton / (1 + x * newton / 2);
-  }
-  return x;
-}
 
 template <class T>
 void draw_categories(std::vector<T> weights, std::span<int64_t> picks, bool replacement, random::Engine& engine) {
@@ -104,9 +93,12 @@ void truncated_gaussian(const Ints& /*shape*/, DType /*dtype*/, double mean, dou
   const double lowest = normal_cdf((low - mean) / stddev);
   const double highest = normal_cdf((high - mean) / stddev);
   visit_dtype<kDrawn>(out.dtype(), [&]<class T>() {
-    fill<T>(out, seed, [&, unit = std::uniform_real_distribution<T>(0, 1)](random::Engine& engine) mutable {
-      const double p = std::lerp(lowest, highest, double{unit(engine)});
-      return static_cast<T>(std::clamp(stddev == 0 ? mean : mean + stddev * normal_quantile(p), low, high));
+    fill<T>(out, seed, std::uniform_real_distribution<T>(0, 1));
+    parallel_for(out.numel(), grain_for(32), [&](int64_t begin, int64_t end) {
+      for (T& x : std::span(out.data<T>() + begin, end - begin)) {
+        const double z = special::normal_quantile(std::lerp(lowest, highest, double{x}));
+        x = static_cast<T>(std::clamp(stddev == 0 ? mean : mean + stddev * z, low, high));
+      }
     });
   });
 }

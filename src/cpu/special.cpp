@@ -71,10 +71,12 @@ double gammaincc(double shape, double x) {
   return shape > kLargeShape ? gammainc_of_large(shape, x, 1) : Eigen::numext::igammac(shape, x);
 }
 
+double normal_quantile(double p) { return Eigen::numext::ndtri(p); }
+
 double erfinv(double x) {
   const double size = std::abs(x);
   if (!(size <= 1)) return kNaN;
-  double y = -Eigen::numext::ndtri((1 - size) / 2) / std::numbers::sqrt2;
+  double y = -normal_quantile((1 - size) / 2) / std::numbers::sqrt2;
   // A step of Newton's method restores the digits that a small `size` lost in the subtraction.
   if (size < 0.5) y -= (std::erf(y) - size) * std::exp(y * y) / (2 * std::numbers::inv_sqrtpi);
   return std::copysign(y, x);

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import functools
+import types
 import warnings
 from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING, Any
@@ -103,3 +105,9 @@ def is_float16_supported(device: str | None = None) -> bool:
 
 
 is_bfloat16_supported = is_float16_supported
+
+
+@functools.cache
+def amp_global_state() -> types.SimpleNamespace:
+    """Return the settings that mixed precision shares, which on the CPU nothing reads."""
+    return types.SimpleNamespace(amp_dtype="float32", use_master_grad=False, model_parameters=[])
