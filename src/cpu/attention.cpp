@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core/parallel.h"
+#include "cpu/batch.h"
 #include "cpu/gemm.h"
 #include "cpu/kernels.h"
 #include "cpu/softmax.h"
@@ -19,8 +20,7 @@ Matrix<const T> matrix_of(const Tensor& x, const Tensor& q, int64_t index) {
   const auto stride = [&](int64_t back) {
     return back > x.rank() || x.dim(-back) == 1 ? 0 : x.strides()[x.rank() - back];
   };
-  const T* data = x.data<T>();
-  for (int64_t back = 3; back <= q.rank(); index /= q.dim(-back++)) data += index % q.dim(-back) * stride(back);
+  const T* data = x.data<T>() + matrix_offset(x.layout(), {q.shape().begin(), q.shape().end() - 2}, index);
   return {data, stride(2), stride(1)};
 }
 

@@ -7,15 +7,16 @@
 
 namespace sampan::cpu {
 
-Tensor move_channels_last(const Tensor& x) {
-  if (x.rank() < 3) return x;
+Tensor with_axis_last(const Tensor& x, int64_t axis) {
+  if (axis + 1 >= x.rank()) return x;
   Layout layout = x.layout();
-  for (Ints* values : {&layout.shape, &layout.strides})
-    std::rotate(values->begin() + 1, values->begin() + 2, values->end());
-  return x.view(std::move(layout));
+  for (Ints* values : {&layout.shape, &layout.strides}) {
+    std::rotate(values->begin() + axis, values->begin() + axis + 1, values->end());
+  }
+  return x.view(layout);
 }
 
-Tensor channels_last(const Tensor& x) { return dense(move_channels_last(x)); }
+Tensor channels_last(const Tensor& x) { return dense(with_axis_last(x, 1)); }
 
 void make_plain(const Tensor& x) {
   Storage& storage = *x.storage();

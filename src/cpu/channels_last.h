@@ -5,8 +5,8 @@
 /// Images are [batch, channels, space...] to every program, and mostly [batch, space..., channels] in memory.
 namespace sampan::cpu {
 
-/// A view of `x` with axis 1 moved to the end.
-Tensor move_channels_last(const Tensor& x);
+/// A view of `x` with `axis` moved to the end.
+Tensor with_axis_last(const Tensor& x, int64_t axis);
 
 /// The elements of `x` as a row-major [batch, space..., channels], copied only if they do not lie so.
 Tensor channels_last(const Tensor& x);

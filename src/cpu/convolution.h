@@ -2,17 +2,10 @@
 
 #include <algorithm>
 
+#include "cpu/gemm.h"
 #include "cpu/volume.h"
 
 namespace sampan::cpu {
-
-struct Interval {
-  int64_t begin;
-  int64_t end;
-
-  int64_t size() const { return end - begin; }
-  bool operator==(const Interval&) const = default;
-};
 
 /// How a kernel slides along one axis: tap `t` of window `w` reads position `origin + w * stride + t * dilation`.
 struct Slide {

@@ -18,11 +18,6 @@ constexpr int64_t kGatheredRows = 8 * kStripRows;
 /// Multiply-adds that repay waking a thread.
 constexpr int64_t kThreadWork = 1 << 16;
 
-struct Range {
-  int64_t begin;
-  int64_t end;
-};
-
 /// Copies rows of `a` into strips whose columns are adjacent. Taking several at once uses whole cache lines.
 template <class T>
 void gather_strips(T* strips, Matrix<const T> a, int64_t rows, int64_t depth) {
@@ -48,7 +43,7 @@ template <class T>
 
 /// One thread's rectangle of c.
 template <class T>
-void multiply_part(const Gemm<T>& g, Range rows, Range cols) {
+void multiply_part(const Gemm<T>& g, Interval rows, Interval cols) {
   const GemmKernels<T>& kernels = gemm_kernels<T>();
   const int64_t width = kernels.panel_width;
   // With one strip, each element of b is read once, and packing it would only add a pass.
@@ -56,7 +51,7 @@ void multiply_part(const Gemm<T>& g, Range rows, Range cols) {
   const bool in_place = skinny && g.packed_b == nullptr;
   // The depth sets the order of the additions, so it must not depend on threads or on what is cached.
   const int64_t depth = even_block(g.k, skinny ? 32 : kStripBytes / sizeof(T), 1);
-  const int64_t block = even_block(cols.end - cols.begin, l2_bytes() / 2 / sizeof(T) / depth, width);
+  const int64_t block = even_block(cols.size(), l2_bytes() / 2 / sizeof(T) / depth, width);
   // A transposed strip would take a cache line for every step, more than L1 holds.
   const bool gathers = g.a.col_stride != 1 && depth > 64 && block > 2 * width;
   const int64_t panels_size = g.packed_b != nullptr ? 0 : depth * block;
@@ -142,12 +137,12 @@ void gemm(const Gemm<T>& problem) {
   const int64_t row_bands = best_row_bands(strips, panels, threads);
   const int64_t col_bands = threads / row_bands;
   const auto band = [](int64_t index, int64_t bands, int64_t units, int64_t unit, int64_t limit) {
-    return Range{units * index / bands * unit, std::min(units * (index + 1) / bands * unit, limit)};
+    return Interval{units * index / bands * unit, std::min(units * (index + 1) / bands * unit, limit)};
   };
   parallel_for(row_bands * col_bands, 1, [&](int64_t begin, int64_t end) {
     for (int64_t part = begin; part < end; ++part) {
-      const Range rows = band(part / col_bands, row_bands, strips, kStripRows, problem.m);
-      const Range cols = band(part % col_bands, col_bands, panels, width, problem.n);
+      const Interval rows = band(part / col_bands, row_bands, strips, kStripRows, problem.m);
+      const Interval cols = band(part % col_bands, col_bands, panels, width, problem.n);
       if (rows.begin < rows.end && cols.begin < cols.end) multiply_part(problem, rows, cols);
     }
   });

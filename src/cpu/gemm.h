@@ -4,6 +4,13 @@
 
 namespace sampan::cpu {
 
+struct Interval {
+  int64_t begin;
+  int64_t end;
+
+  int64_t size() const { return end - begin; }
+};
+
 /// A matrix in memory. Strides count elements.
 template <class T>
 struct Matrix {

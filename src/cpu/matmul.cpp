@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core/parallel.h"
+#include "cpu/batch.h"
 #include "cpu/copy.h"
 #include "cpu/gemm.h"
 #include "cpu/kernels.h"
@@ -37,12 +38,7 @@ struct Operand {
   /// The matrix at a row-major position in the broadcast batch.
   template <class T>
   Matrix<const T> matrix(const Shape& whole, int64_t index) const {
-    const T* data = tensor.data<T>();
-    for (size_t back = 1; back <= batch_rank(); ++back) {
-      const int64_t length = whole[whole.size() - back];
-      if (layout.shape[batch_rank() - back] != 1) data += index % length * layout.strides[batch_rank() - back];
-      index /= length;
-    }
+    const T* data = tensor.data<T>() + matrix_offset(layout, whole, index);
     return {data, layout.strides[batch_rank()], layout.strides.back()};
   }
 

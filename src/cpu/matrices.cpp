@@ -1,15 +1,12 @@
 #include "cpu/matrices.h"
 
+#include "cpu/batch.h"
+
 namespace sampan::cpu {
 
 template <class T>
 Eigen::MatrixX<T> load(const Tensor& x, const Shape& whole, int64_t index) {
-  int64_t offset = 0;
-  for (int64_t back = 3; back <= x.rank(); ++back) {
-    const int64_t length = whole[whole.size() - back];
-    if (x.dim(-back) != 1) offset += index % length * x.strides()[x.rank() - back];
-    index /= length;
-  }
+  const int64_t offset = matrix_offset(x.layout(), {whole.begin(), whole.end() - 2}, index);
   const int64_t down = x.strides()[x.rank() - 2];
   const int64_t across = x.strides().back();
   Eigen::MatrixX<T> matrix(x.dim(-2), x.dim(-1));

@@ -83,7 +83,7 @@ void fold_any(const Tensor& x, const Ints& axes, FoldKernel kernel, Tensor& out)
     }
     const bool in_order = axes.contains(1) || std::ssize(axes) - (axes.contains(0) ? 1 : 0) == x.rank() - 2;
     if (axes.contains(1)) moved.push_back(x.rank() - 1);
-    const Tensor image = move_channels_last(x);
+    const Tensor image = with_axis_last(x, 1);
     if (in_order && image.is_contiguous()) return fold_axes(image, moved, kernel, out);
   }
   fold_axes(dense(x), axes, kernel, out);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/parallel.h"
+#include "cpu/channels_last.h"
 #include "cpu/copy.h"
 #include "cpu/kernels.h"
 
@@ -13,15 +14,6 @@ constexpr DTypeSet kComputed = kFloat - kHalf;
 
 /// An exponential costs about as much as this many cheap operations.
 constexpr int64_t kExpCost = 4;
-
-Tensor with_axis_last(const Tensor& x, int64_t axis) {
-  if (axis + 1 >= x.rank()) return x;
-  Layout layout = x.layout();
-  for (Ints* values : {&layout.shape, &layout.strides}) {
-    std::rotate(values->begin() + axis, values->begin() + axis + 1, values->end());
-  }
-  return x.view(layout);
-}
 
 /// Calls `body(out, x, y, n)` on pointers to each line along `axis`, through copies unless the lines are rows.
 template <class Body>
