@@ -1,0 +1,1 @@
+"""Graphs: tracing, control flow, and the Python state around them."""
