@@ -44,7 +44,7 @@ def test_refusals():
         sampan.nn.functional.loss.edit_distance(ids, ids, input_length=sampan.to_tensor([3]))
     with pytest.raises(ValueError, match="'cpu:0'"), sampan.static.device_guard("cpu:0"):
         pass
-    with pytest.raises(NotImplementedError, match="nms adds an op"):
+    with pytest.raises(NotImplementedError, match="nms adds one of"):
         sampan.framework.LayerHelper("nms").append_op(type="nms")
 
 

@@ -3,7 +3,7 @@
 _OPTIMIZERS = "distributed.fleet.meta_optimizers.dygraph_optimizer"
 
 ABSENT = {
-    "": "disable_compat enable_compat enable_static float8_e4m3fn float8_e5m2 pstring raw uint16 uint32 uint64",
+    "": "disable_compat enable_compat float8_e4m3fn float8_e5m2 pstring raw uint16 uint32 uint64",
     # Paddle's internals
     "_C_ops": "flash_attn",
     "_legacy_C_ops": "coalesce_tensor",
@@ -12,8 +12,6 @@ ABSENT = {
     "base": "DatasetFactory",
     "base.core": "EOFException default_cuda_generator",
     "base.core.eager": "_run_custom_op",
-    "base.framework": "Block",
-    "pir": "Block Value",
     "pir_utils": "OldIrGuard",
     # Kernels for GPUs and parameter servers
     "incubate.autograd": "disable_prim enable_prim forward_grad grad",
@@ -30,14 +28,12 @@ ABSENT = {
     "jit": "TranslatedLayer enable_to_static load save set_code_level set_verbosity",
     "jit.layer": "Layer",
     "onnx": "export",
-    "static": """BuildStrategy CompiledProgram Executor ExponentialMovingAverage Print Program Scope WeightNormParamAttr
-        append_backward auc create_global_var cuda_places data default_main_program
-        default_startup_program deserialize_persistables deserialize_program global_scope gradients load
-        load_from_file load_inference_model load_program_state load_vars normalize_program program_guard
-        py_func save save_inference_model save_to_file scope_guard serialize_persistables serialize_program
-        set_program_state""",
+    "static": """ExponentialMovingAverage IpuCompiledProgram IpuStrategy Print WeightNormParamAttr auc
+        deserialize_persistables deserialize_program ipu_shard_guard load_from_file load_inference_model load_vars
+        normalize_program py_func save_inference_model save_to_file serialize_persistables serialize_program
+        set_ipu_shard""",
     "static.amp": "decorate",
-    "static.io": "is_persistable load_vars save_vars",
+    "static.io": "load_vars save_vars",
     "static.nn": "batch_norm case cond conv2d embedding fc layer_norm sparse_embedding switch_case while_loop",
     "static.quantization": "PostTrainingQuantization",
     # Several processes

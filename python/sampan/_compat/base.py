@@ -5,25 +5,55 @@ from __future__ import annotations
 import abc
 import contextlib
 import enum
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+import functools
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, cast
 
 import sampan
 from sampan._C import Tensor
-from sampan._placeholder import placeholder
 from sampan._types import dtype, parse_dtype
 from sampan.device import Place, _resolve
+from sampan.framework.mode import building_program, in_dynamic_mode, untraced
 from sampan.tensor._define import F, into
 
 if TYPE_CHECKING:
     from sampan._typing import DTypeLike, PlaceLike
 
 
-class Variable(placeholder("paddle.static.Variable"), abc.ABC):  # type: ignore[misc]
-    """A value in a graph. As in Paddle, a Tensor counts as an instance."""
+class Variable(abc.ABC):  # noqa: B024
+    """A value in a graph, which is a Tensor. As in Paddle, any other Tensor counts as an instance too."""
+
+    def __new__(
+        cls,
+        block: Any,
+        type: object = None,
+        name: str | None = None,
+        shape: Sequence[int | None] | None = None,
+        dtype: DTypeLike | None = None,
+        lod_level: int | None = None,
+        capacity: int | None = None,
+        persistable: bool | None = None,
+        error_clip: object = None,
+        stop_gradient: bool = False,
+        is_data: bool = False,
+        need_check_feed: bool = False,
+        belong_to_optimizer: bool = False,
+    ) -> Any:
+        if error_clip is not None:
+            raise NotImplementedError("(Unimplemented) Variable: error_clip is not supported")
+        return block.create_var(name, shape or (), dtype, bool(persistable), stop_gradient, type, lod_level)
 
 
 Variable.register(Tensor)
+
+
+class _InGraph(type):
+    def __instancecheck__(cls, value: object) -> bool:
+        return isinstance(value, Tensor) and (not in_dynamic_mode() or value.block is not None)
+
+
+class Value(metaclass=_InGraph):
+    """What a Tensor is an instance of if it is a program's, or while `in_dynamic_mode()` is False."""
 
 
 class _Kind(enum.Enum):
@@ -57,12 +87,7 @@ def in_dynamic_or_pir_mode() -> bool:
 
 def in_pir_mode() -> bool:
     """Return whether ops build a graph in Paddle 3's format."""
-    return False
-
-
-def in_declarative_mode() -> bool:
-    """Return whether a function is being turned into a graph."""
-    return False
+    return not in_dynamic_mode()
 
 
 def _no_check_dy2st_diff() -> contextlib.nullcontext[None]:
@@ -75,15 +100,23 @@ def use_pir_api() -> bool:
 
 
 def dygraph_only(func: F) -> F:
-    """Mark a function that needs ops to run at once, as they always do."""
-    return func
+    """Make a function refuse static mode."""
+
+    @functools.wraps(func)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if building_program():
+            raise AssertionError(f"{func.__name__} is for dynamic mode; call disable_static() first")
+        return func(*args, **kwargs)
+
+    return cast("F", call)
 
 
 @contextlib.contextmanager
 def guard(place: PlaceLike | None = None) -> Iterator[None]:
     """Make ops run at once, on `place`, inside a block."""
     _resolve(place)
-    yield
+    with untraced() if building_program() else contextlib.nullcontext():
+        yield
 
 
 def _current_expected_place() -> Place:

@@ -20,6 +20,7 @@ _BASE_CORE = {
     "device": f"{_PLACES} {_BUILD} Place get_all_custom_device_type",
     "framework._buffers": "frombuffer",
     "framework.random": "Generator GeneratorState default_cpu_generator",
+    "static._scope": "Scope",
     "tensor._internals": "DenseTensor",
 }
 # What the modules for each kind of image have with the parameters of `functional`. Their other functions differ.
@@ -65,9 +66,11 @@ EXPORTS = {
     },
     "base": {
         "": f"{_PLACES} ParamAttr get_flags in_dygraph_mode=in_dynamic_mode is_compiled_with_cuda set_flags",
-        "static": "Executor Program default_main_program default_startup_program global_scope program_guard",
+        "static": """BuildStrategy CompiledProgram Executor Program Scope Variable append_backward cpu_places
+            default_main_program default_startup_program global_scope gradients name_scope program_guard scope_guard""",
         "utils": "unique_name",
     },
+    "base.backward": {"static": "append_backward gradients"},
     "base.core": {
         **_BASE_CORE,
         "_compat.state": "AmpLevel _set_prim_all_enabled=set_prim_eager_enabled set_prim_eager_enabled",
@@ -76,6 +79,7 @@ EXPORTS = {
     "base.data_feeder": {"framework._checks": f"{_CHECKS} check_shape"},
     "base.dygraph": {"": "grad no_grad", "_compat.base": "guard"},
     "base.dygraph.base": {"": "enable_grad grad no_grad", "_compat.base": "guard", "_compat.state": "param_guard"},
+    "base.executor": {"static": "Executor global_scope scope_guard"},
     "base.framework": {
         "": "get_flags in_dygraph_mode=in_dynamic_mode set_flags",
         "_compat.base": f"{_MODES} Variable convert_np_dtype_to_dtype_ non_static_only=dygraph_only",
@@ -83,6 +87,7 @@ EXPORTS = {
         "base": "core",
         "framework.parameter": "EagerParamBase=Parameter Parameter",
         "static": "Program default_main_program default_startup_program name_scope program_guard",
+        "static._program": "Block",
         "utils": "unique_name",
     },
     "base.layer_helper": {"framework": "LayerHelper"},
@@ -190,7 +195,7 @@ EXPORTS = {
     "distributed.parallel_helper": {"distributed": "_is_parallel_ctx_initialized=is_initialized"},
     **{f"distribution.{name.lower()}": {"distribution": name.replace("_", "")} for name in _DISTRIBUTIONS.split()},
     "framework": {
-        "": f"{_PLACES} ParamAttr disable_signal_handler enable_static get_flags grad load no_grad save set_flags",
+        "": f"{_PLACES} ParamAttr disable_signal_handler get_flags grad load no_grad save set_flags",
         "_compat.base": f"{_MODES} _no_check_dy2st_diff convert_np_dtype_to_dtype_",
         "_compat.inner": "LayerHelper",
         "base": "core",
@@ -235,6 +240,7 @@ EXPORTS = {
     "nn.utils.spectral_norm_hook": {"nn.utils._reparametrize": "SpectralNorm spectral_norm"},
     "nn.utils.transform_parameters": {"nn.utils": "parameters_to_vector vector_to_parameters"},
     "nn.utils.weight_norm_hook": {"nn.utils._reparametrize": "WeightNorm remove_weight_norm weight_norm"},
+    "pir": {"_compat.base": "Value", "static._program": "Block Operation Program"},
     "random": {"framework.random": "initial_seed"},
     "reader.decorator": {
         "reader": "ComposeNotAligned buffered cache chain compose firstn map_readers shuffle xmap_readers"
@@ -244,10 +250,18 @@ EXPORTS = {
         "": "create_parameter",
         "_compat.base": "Variable cpu_places",
         "metric": "accuracy",
+        "static._backward": "append_backward gradients",
+        "static._executor": "Executor",
+        "static._files": "load load_program_state save set_program_state",
         "static._guards": "device_guard name_scope",
+        "static._program": "Program default_main_program default_startup_program program_guard",
+        "static._scope": "Scope global_scope scope_guard",
+        "static._strategy": "BuildStrategy CompiledProgram ExecutionStrategy cuda_places xpu_places",
+        "static._variables": "create_global_var data",
     },
     "static.amp": {"static._guards": "fp16_guard"},
     "static.input": {"static": "InputSpec data"},
+    "static.io": {"static": "load load_program_state save set_program_state", "static._files": "is_persistable"},
     "utils.cpp_extension.cpp_extension": {"_compat.state": "CUDA_HOME"},
     "utils.layers_utils": {
         "utils": "assert_same_structure convert_to_list flatten is_sequence map_structure pack_sequence_as"

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class LayerHelper:
-    """Names and makes the parameters of a function. Programs also make one before they find that there is no graph."""
+    """Names and makes the parameters of a function. Programs also make one before they look at the mode."""
 
     def __init__(self, layer_type: str, /, **kwargs: Any) -> None:
         self.layer_type, self.kwargs = layer_type, kwargs
@@ -51,8 +51,8 @@ class LayerHelper:
         return _create(self.name, shape, dtype, attr, is_bias, default_initializer)
 
     def append_op(self, *args: Any, **kwargs: Any) -> NoReturn:
-        """Refuse: this is for graphs."""
-        raise NotImplementedError(f"(Unimplemented) {self.layer_type} adds an op to a graph, and Sampan has none")
+        """Refuse: a graph is built by calling functions."""
+        raise NotImplementedError(f"(Unimplemented) {self.layer_type} adds one of Paddle's inner ops to a graph")
 
     create_variable_for_type_inference = append_op
 

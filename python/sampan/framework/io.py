@@ -24,8 +24,10 @@ from sampan._errors import describe, invalid
 from sampan._types import Size
 from sampan.framework import _record
 from sampan.framework._unpickler import MAX_DEPTH, LoadError, Source, Unpickler
+from sampan.framework.mode import eager
 from sampan.framework.random import GeneratorState
 from sampan.tensor._convert import to_tensor
+from sampan.tensor._internals import DenseTensor
 from sampan.tensor._methods import TensorSize
 
 __all__ = ["load", "save"]
@@ -48,6 +50,7 @@ _OTHER_FILES = {
 }
 
 
+@eager
 def save(obj: Any, path: _Path | IO[bytes], protocol: int = 4, **configs: Any) -> None:
     """Write a state dict, a tensor or any nest of Python's values that holds them, to a path or a binary file.
 
@@ -61,6 +64,8 @@ def save(obj: Any, path: _Path | IO[bytes], protocol: int = 4, **configs: Any) -
         raise invalid(f"save: protocol must be 2, 3 or 4, not {describe(protocol)}")
     if not isinstance(binary, bool):
         raise invalid(f"save: use_binary_format must be a bool, not {describe(binary)}", TypeError)
+    if binary and isinstance(obj, DenseTensor):
+        obj = obj._tensor
     if binary and not isinstance(obj, Tensor):
         raise invalid(f"save: use_binary_format takes one Tensor, not {type(obj).__name__}", NotImplementedError)
     if not isinstance(path, (str, bytes, os.PathLike)) and not hasattr(path, "write"):
@@ -75,6 +80,7 @@ def save(obj: Any, path: _Path | IO[bytes], protocol: int = 4, **configs: Any) -
             _Pickler(file, protocol).dump(obj)
 
 
+@eager
 def load(path: _Path | IO[bytes], *, allow: Iterable[Any] = (), **configs: Any) -> Any:
     """Read what `save` wrote, here or in Paddle, from a path or a binary file.
 
@@ -131,6 +137,8 @@ class _Pickler(pickle.Pickler):
     def reducer_override(self, obj: Any) -> Any:
         if isinstance(obj, Tensor):
             return tuple, ((obj.name, obj.numpy()),)
+        if isinstance(obj, DenseTensor):
+            return np.asarray(obj).__reduce__()
         if isinstance(obj, Size):
             return list, (list(obj),)
         if isinstance(obj, TensorSize):

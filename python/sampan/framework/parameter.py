@@ -12,6 +12,7 @@ from sampan._errors import describe
 from sampan._types import FLOATS
 from sampan.device import _resolve
 from sampan.framework.dtype import _or_default
+from sampan.framework.mode import building_program, refuse_in_function, untraced
 from sampan.utils import unique_name
 
 if TYPE_CHECKING:
@@ -38,7 +39,8 @@ class Parameter(Tensor):
         lengths = [operator.index(length) for length in shape]
         if any(length < 0 for length in lengths):
             raise AssertionError(f"(InvalidArgument) a parameter cannot have the shape {lengths}")
-        self._from_data(ops.full(lengths, 0, _or_default(dtype)), **options)
+        with untraced():
+            self._from_data(ops.full(lengths, 0, _or_default(dtype)), **options)
 
     def _from_data(
         self,
@@ -53,6 +55,9 @@ class Parameter(Tensor):
         need_clip: bool = True,
         is_distributed: bool = False,
     ) -> None:
+        refuse_in_function("Parameter(tensor)")
+        if building_program():
+            raise RuntimeError("(InvalidArgument) Parameter: static mode makes its parameters with create_parameter")
         if data is None:
             data = ops.full([0], 0, _or_default(None))
         if not isinstance(data, Tensor):
@@ -171,29 +176,46 @@ def _create(
         return None
     if not isinstance(attr, ParamAttr):
         raise TypeError(f"(InvalidType) create_parameter: one parameter takes one ParamAttr, not {len(attr)}")
+    if derive := getattr(attr, "_derive", None):
+        return derive(owner, shape, dtype, is_bias, default_initializer)
     dtype = _or_default(dtype)
     initialize = attr.initializer or initializer._global_initializers[bool(is_bias)] or default_initializer
     if initialize is None:
         if dtype not in FLOATS:
             raise TypeError(f"(InvalidType) create_parameter: a parameter of {dtype} needs an initializer")
         initialize = initializer.Constant() if is_bias else initializer.XavierUniform()
-    parameter = Parameter(
-        shape=shape,
-        dtype=dtype,
-        name=unique_name._claim(attr.name) if attr.name else unique_name.generate(f"{owner}.{'b' if is_bias else 'w'}"),
-        trainable=attr.trainable,
-        optimize_attr={"learning_rate": attr.learning_rate},
-        regularizer=attr.regularizer,
-        do_model_average=attr.do_model_average,
-        need_clip=attr.need_clip,
-    )
+    name = attr.name or unique_name.generate(f"{owner}.{'b' if is_bias else 'w'}")
+    options = {
+        "trainable": attr.trainable,
+        "optimize_attr": {"learning_rate": attr.learning_rate},
+        "regularizer": attr.regularizer,
+        "do_model_average": attr.do_model_average,
+        "need_clip": attr.need_clip,
+    }
+    if building_program():
+        from sampan.static._variables import ProgramParameter, add
+
+        return add(ProgramParameter(shape=shape, dtype=dtype, name=name, **options), lambda new: initialize(new, None))
+    parameter = Parameter(shape=shape, dtype=dtype, name=unique_name._claim(name) if attr.name else name, **options)
     if LazyGuard._depth:
         parameter._init_func = initialize
-    if LazyGuard._depth and dtype in FLOATS:
-        ops.copy_(parameter, ops.full((), math.nan, dtype))
-    else:
-        initialize(parameter, None)
+    with untraced():
+        if LazyGuard._depth and dtype in FLOATS:
+            ops.copy_(parameter, ops.full((), math.nan, dtype))
+        else:
+            initialize(parameter, None)
     return parameter
+
+
+def _initialize(param: Tensor, function: Callable[[Tensor], object]) -> None:
+    """Call `function(param)` to change a first value: at once, or in static mode when the startup program runs."""
+    if building_program():
+        from sampan.static._variables import amend, lasting
+
+        if param._handle in lasting:
+            return amend(param, function)
+    function(param)
+    return None
 
 
 def create_parameter(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 import os
+import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,8 @@ from sampan.device import _resolve
 
 if TYPE_CHECKING:
     from sampan._typing import PlaceLike
+
+_program_seed = 0
 
 
 class GeneratorState:
@@ -92,4 +95,8 @@ def set_cuda_rng_state(state_list: Sequence[GeneratorState]) -> None:
 
 
 def _manual_program_seed(seed: int) -> None:
-    """Seed the graph that is being built. There is none."""
+    """Set the `random_seed` of the default programs, and of new ones."""
+    global _program_seed
+    _program_seed = seed
+    if programs := sys.modules.get("sampan.static._program"):
+        programs.default_main_program().random_seed = programs.default_startup_program().random_seed = seed

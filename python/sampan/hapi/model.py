@@ -17,6 +17,7 @@ from sampan._errors import describe
 from sampan._numpy import np
 from sampan.autograd import no_grad
 from sampan.framework.io import load, save
+from sampan.framework.mode import building_program, eager
 from sampan.hapi._callback import Callback, CallbackList, Logs, is_first_process
 from sampan.hapi._precision import Precision
 from sampan.hapi.callbacks import EarlyStopping, config_callbacks
@@ -70,7 +71,7 @@ class Model:
     """Trains, evaluates and runs `network`.
 
     A batch's first fields are the network's inputs, and the rest are labels. There are as many inputs as `inputs` has
-    `InputSpec`s, or else as `forward` has parameters.
+    `InputSpec`s, or else as `forward` has parameters. In static mode too, the network is called batch by batch.
     """
 
     def __init__(self, network: Layer, inputs: Any = None, labels: Any = None) -> None:
@@ -102,6 +103,12 @@ class Model:
         require(loss is None or callable(loss), f"loss must be callable, not {describe(loss)}", TypeError)
         for metric in to_list(metrics):
             require(isinstance(metric, Metric), f"a metric must be a Metric, not {describe(metric)}")
+        if building_program():
+            from sampan.static._executor import start_once
+
+            start_once(self.network.parameters())
+            if optimizer is not None and not optimizer._parameter_list:
+                optimizer._parameter_list.extend(self.network.parameters())
         self._precision = Precision(amp_configs)
         self._optimizer = optimizer
         self._loss = loss
@@ -113,6 +120,7 @@ class Model:
         """Return the network's parameters."""
         return self.network.parameters(*args, **kwargs)
 
+    @eager
     def train_batch(self, inputs: Any, labels: Any = None, update: bool = True) -> Any:
         """Train on one batch. Without `update`, its gradients wait for the next.
 
@@ -127,16 +135,19 @@ class Model:
             self._optimizer.clear_grad()  # It may also hold parameters of the loss.
         return self._result(losses, metrics)
 
+    @eager
     def eval_batch(self, inputs: Any, labels: Any = None) -> Any:
         """Return what `train_batch` does, without training. With no loss, return the metrics alone."""
         with no_grad():
             return self._result(*self._score("eval", inputs, labels))
 
+    @eager
     def predict_batch(self, inputs: Any) -> list[Any]:
         """Return the network's outputs as arrays."""
         with no_grad():
             return _arrays(self._forward("test", inputs))
 
+    @eager
     def fit(
         self,
         train_data: Any = None,
@@ -173,7 +184,7 @@ class Model:
         names = self._metrics_name()
         events = config_callbacks(callbacks, self, None, epochs, steps, log_freq, verbose, save_freq, save_dir, names)
         if eval_loader is None and any(isinstance(each, EarlyStopping) for each in events):
-            warnings.warn("EarlyStopping has nothing to go by without eval_data", stacklevel=2)
+            warnings.warn("EarlyStopping has nothing to go by without eval_data", stacklevel=3)
 
         def train(step: int, fields: list[Any]) -> Logs:
             update = (step + 1) % accumulate_grad_batches == 0 or step + 1 == steps
@@ -194,6 +205,7 @@ class Model:
                 break
         events.on_end("train", logs)
 
+    @eager
     def evaluate(
         self,
         eval_data: Any,
@@ -212,6 +224,7 @@ class Model:
         logs = self._run_evaluation(_loader(eval_data, batch_size, num_workers), events, num_iters)
         return {name: logs[name] for name in names if name in logs}
 
+    @eager
     def predict(
         self,
         test_data: Any,
@@ -244,6 +257,7 @@ class Model:
                 if state := owner.state_dict():
                     save(state, f"{os.fspath(path)}{suffix}")
 
+    @eager
     def load(self, path: str | os.PathLike[str], skip_mismatch: bool = False, reset_optimizer: bool = False) -> None:
         """Read what `save` wrote. With `skip_mismatch`, a missing or misshapen parameter is only warned of."""
         prefix = os.fspath(path).removesuffix(".pdparams").removesuffix(".pdopt")
@@ -259,12 +273,13 @@ class Model:
                 "is not in the file" if shape is None else f"has shape {list(tensor.shape)}, but {shape} in the file"
             )
             require(skip_mismatch, f"{key} {fault}", ValueError)
-            warnings.warn(f"{key} {fault}, so it is left as it is", stacklevel=2)
+            warnings.warn(f"{key} {fault}, so it is left as it is", stacklevel=3)
         for suffix, owner in self._training_state().items():
             if not reset_optimizer and os.path.isfile(prefix + suffix):
                 (owner.set_state_dict if suffix == ".pdopt" else owner.load_state_dict)(load(prefix + suffix))
         self.network.set_state_dict(state)
 
+    @eager
     def summary(self, input_size: Any = None, dtype: Any = None) -> dict[str, int]:
         """Print a table of the layers. The inputs' sizes default to the model's `inputs`, or else the last batch's."""
         if input_size is None and self._inputs is None and self._last_inputs:

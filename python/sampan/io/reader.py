@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from sampan.device import _resolve
+from sampan.framework.mode import building_program, eager
 from sampan.io.dataloader._checks import NoLengthError, require, require_count
 from sampan.io.dataloader.batch_sampler import BatchSampler
 from sampan.io.dataloader.dataloader_iter import (
@@ -33,14 +34,15 @@ class DataLoader:
         worker_init_fn: is called in each worker with its number, once it is seeded.
         persistent_workers: keep the workers, and their copies of the dataset, from one epoch to the next.
 
-    `feed_list` and `return_list` concern only static graphs. `use_buffer_reader`, `reader_buffer_size` and
-    `use_shared_memory` choose among ways of moving a batch, of which Sampan has one.
+    In static mode and without `return_list`, a batch is a feed for the variables in `feed_list`: a list of one dict.
+    `use_buffer_reader`, `reader_buffer_size` and `use_shared_memory` choose among ways of moving a batch, of which
+    Sampan has one.
     """
 
     def __init__(
         self,
         dataset: Any,
-        feed_list: object = None,
+        feed_list: Sequence[Any] | None = None,
         places: PlaceLike | Sequence[PlaceLike] | None = None,
         return_list: bool = True,
         batch_sampler: Iterable[Sequence[Any]] | None = None,
@@ -80,6 +82,10 @@ class DataLoader:
 
         self.dataset = dataset
         self.feed_list = feed_list
+        self._feed_names = None
+        if not return_list and building_program():
+            require(feed_list is not None, "with return_list=False, a DataLoader needs a feed_list")
+            self._feed_names = [variable.name for variable in feed_list or ()]
         self.places = [_resolve(listed[0])]
         self.return_list = return_list
         self.batch_sampler: Any = batch_sampler
@@ -106,6 +112,7 @@ class DataLoader:
             raise NoLengthError("a DataLoader of an IterableDataset has no length")
         return len(self._index_sampler)
 
+    @eager
     def __iter__(self) -> _DataLoaderIterBase:
         iterator: _DataLoaderIterBase
         if self.num_workers == 0:

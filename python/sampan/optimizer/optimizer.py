@@ -15,6 +15,7 @@ from sampan._errors import describe, invalid
 from sampan._types import HALVES, parse_dtype
 from sampan._types import dtype as DType
 from sampan.autograd import no_grad
+from sampan.framework.mode import building_program, eager, is_tracing, refuse_in_function, untraced
 from sampan.nn.clip import ClipGradBase, ClipGradByGlobalNorm, _needs_clip, _Pairs
 from sampan.optimizer import _checkpoint
 from sampan.optimizer._checkpoint import MASTER, State
@@ -41,6 +42,11 @@ def _scale_grads(params: Iterable[Tensor], scale: float) -> None:
             ops.scale_(grad, scale, 0)
 
 
+def _needs_eager_mode(name: str) -> None:
+    refuse_in_function(f"Optimizer.{name}")
+    raise invalid(f"{name} is for dynamic mode; in static mode call minimize(loss) once", AssertionError)
+
+
 def _as_regularizer(weight_decay: Any) -> Any:
     if weight_decay is None or callable(weight_decay):
         return weight_decay
@@ -65,12 +71,15 @@ class Optimizer:
     `parameters` holds tensors, or groups: dicts with the tensors under "params" and options of their own. A group's
     "learning_rate" multiplies the optimizer's, and each group is clipped alone.
 
+    In static mode `parameters` defaults to those of the loss's program, and the rate may be a variable.
+
     A subclass overrides `step`, or else `_append_optimize_op` to update one parameter, and `_create_accumulators` to
     declare its state. Those of this package define `_update`, which also clips and decays in the same pass.
     """
 
     _multi_precision = _use_multi_tensor = False
     _decouples_decay = False
+    _rate_variable: Tensor | None = None  # In static mode, where the scope has the rate.
 
     def __init__(
         self,
@@ -80,16 +89,17 @@ class Optimizer:
         grad_clip: ClipGradBase | None = None,
         name: str | None = None,
     ) -> None:
-        if parameters is None:
+        static = building_program()
+        if parameters is None and not static:
             raise invalid("an optimizer needs `parameters`, such as model.parameters()", AttributeError)
         if isinstance(parameters, (Tensor, dict)):
             raise invalid(f"parameters must be a list of tensors or groups, not {describe(parameters)}", TypeError)
-        if not isinstance(learning_rate, (float, LRScheduler)):
+        if not isinstance(learning_rate, (float, LRScheduler, Tensor) if static else (float, LRScheduler)):
             raise invalid(f"learning_rate must be a float or an LRScheduler, not {describe(learning_rate)}", TypeError)
         if not isinstance(grad_clip, ClipGradBase | None):
             raise invalid(f"grad_clip must be a clip such as ClipGradByNorm, not {describe(grad_clip)}", TypeError)
-        self._parameter_list: list[Any] = list(parameters)
-        if not self._parameter_list:
+        self._parameter_list: list[Any] = [] if parameters is None else list(parameters)
+        if not self._parameter_list and not static:
             raise invalid("an optimizer needs parameters, but the list is empty")
         self._learning_rate = learning_rate
         self._grad_clip = grad_clip
@@ -102,7 +112,7 @@ class Optimizer:
         self._restoring = self._resumed = False
 
         self._param_groups: list[Any] = self._parameter_list
-        if isinstance(self._parameter_list[0], dict):
+        if self._has_groups():
             self._param_groups = []
             for group in self._parameter_list:
                 self._add_param_group(dict(group))
@@ -128,7 +138,7 @@ class Optimizer:
         self._param_groups.append(param_group)
 
     def _has_groups(self) -> bool:
-        return isinstance(self._param_groups[0], dict)
+        return bool(self._param_groups) and isinstance(self._param_groups[0], dict)
 
     def _groups(self) -> list[dict[str, Any]]:
         return self._param_groups if self._has_groups() else [{"params": self._param_groups}]
@@ -144,6 +154,8 @@ class Optimizer:
 
     def clear_grad(self, set_to_zero: bool = True) -> None:
         """Set the gradients of the trainable parameters to zeros, or drop them."""
+        if is_tracing():
+            _needs_eager_mode("clear_grad")
         set_to_zero = bool(set_to_zero)
         for param in self._parameters():
             if not param.stop_gradient:
@@ -168,7 +180,12 @@ class Optimizer:
             raise invalid(f"set_lr: takes a float, not {describe(value)}", TypeError)
         if isinstance(self._learning_rate, LRScheduler):
             raise invalid(f"set_lr: {type(self._learning_rate).__name__} sets the learning rate", RuntimeError)
+        refuse_in_function("Optimizer.set_lr")
         self._learning_rate = float(value)
+        if (variable := self._rate_variable) is not None:
+            with untraced():
+                rate = ops.full((), self._learning_rate, variable.dtype)
+            variable.set_value(rate)
 
     def set_lr_scheduler(self, scheduler: LRScheduler) -> None:
         """Let `scheduler` set the learning rate from now on."""
@@ -181,6 +198,8 @@ class Optimizer:
     @no_grad()
     def step(self) -> None:
         """Update each trainable parameter that has a gradient."""
+        if is_tracing():
+            _needs_eager_mode("step")
         for group in self._groups():
             if (scale := self._step_group(group, _with_gradients(group["params"]))) != 1:
                 _scale_grads(group["params"], scale)
@@ -193,7 +212,15 @@ class Optimizer:
         no_grad_set: Iterable[Tensor | str] | None = None,
         callbacks: object = None,
     ) -> _Pairs:
-        """Return (parameter, gradient) for the gradients that `loss.backward()` has already left."""
+        """Return (parameter, gradient) for the gradients that `loss.backward()` has already left.
+
+        In static mode, add the gradients to the program.
+        """
+        if building_program():
+            from sampan.static._backward import append_backward
+
+            return append_backward(loss, parameters or self._parameters(), no_grad_set, callbacks)
+        refuse_in_function("Optimizer.backward")
         if not isinstance(loss, Tensor):
             raise invalid(f"the loss must be a Tensor, not {describe(loss)}", AssertionError)
         skipped = {item if isinstance(item, str) else item.name for item in no_grad_set or ()}
@@ -201,7 +228,9 @@ class Optimizer:
 
     @no_grad()
     def apply_gradients(self, params_grads: Iterable[tuple[Tensor, Tensor | None]]) -> list[Any]:
-        """Update parameters by the gradients given."""
+        """Update parameters by the gradients given. In static mode, return the op that will."""
+        if is_tracing():
+            return self._append_update(params_grads)
         groups = self._groups()
         place = {param: i for i, group in enumerate(groups) for param in group["params"]}
         pairs = [(param, grad) for param, grad in params_grads if grad is not None and not param.stop_gradient]
@@ -216,9 +245,22 @@ class Optimizer:
         parameters: Iterable[Tensor] | None = None,
         no_grad_set: Iterable[Tensor | str] | None = None,
     ) -> tuple[list[Any], _Pairs]:
-        """Take a step after `loss.backward()`, and return no ops and the (parameter, gradient) pairs."""
+        """Take a step after `loss.backward()`, and return no ops and the (parameter, gradient) pairs.
+
+        In static mode, add the gradients and the step to the program, and return the step's op too.
+        """
+        if building_program():
+            from sampan.static._backward import minimize
+
+            return minimize(self, loss, startup_program, parameters, no_grad_set)
         pairs = self.backward(loss, startup_program, parameters, no_grad_set)
         return self.apply_gradients(pairs), pairs
+
+    def _append_update(self, params_grads: Iterable[tuple[Tensor, Tensor | None]]) -> list[Any]:
+        refuse_in_function("Optimizer.apply_gradients")
+        from sampan.static._backward import append_update
+
+        return append_update(self, params_grads)
 
     def _step_group(self, group: dict[str, Any], pairs: _Pairs, fold_clip: bool = True) -> float:
         """Update one group. Return the factor by which clipping has yet to scale the gradients themselves."""
@@ -296,6 +338,10 @@ class Optimizer:
         return ops.full((), _rate_of(param, float(self.get_lr())), dtype)
 
     def _global_learning_rate(self, program: object = None) -> Tensor:
+        if building_program():
+            from sampan.static._backward import learning_rate
+
+            return learning_rate(self)
         return ops.full((), float(self.get_lr()), DType.FLOAT64 if self._dtype is DType.FLOAT64 else DType.FLOAT32)
 
     def _apply_optimize(
@@ -308,7 +354,7 @@ class Optimizer:
 
     @_Derived
     def _dtype(self) -> DType:
-        return self._parameters()[0].dtype
+        return next(iter(self._parameters() or self._state)).dtype
 
     @_Derived
     def _master_weights(self) -> dict[str, Tensor]:
@@ -377,16 +423,19 @@ class Optimizer:
 
     def state_dict(self) -> dict[str, Any]:
         """Return the live state, under keys that begin with the parameters' names, and that of the scheduler."""
+        self._refuse_if_in_program("state_dict")
         state_dict = _checkpoint.flatten(self._state, self._parameters(), self._name)
         if isinstance(self._learning_rate, LRScheduler):
             state_dict["LR_Scheduler"] = self._learning_rate.state_dict()
         return state_dict
 
+    @eager
     def set_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         """Replace the state with a copy of `state_dict`, or raise an error and leave it as it was.
 
         The state may come from another build of the model, whose generated names have other numbers.
         """
+        self._refuse_if_in_program("set_state_dict")
         scheduler, schedule = self._learning_rate, state_dict.get("LR_Scheduler")
         if schedule is None and isinstance(scheduler, LRScheduler) and not isinstance(scheduler, LambdaDecay):
             raise _checkpoint.mismatch(f"there is no LR_Scheduler entry for {type(scheduler).__name__}")
@@ -406,6 +455,10 @@ class Optimizer:
             self._restoring = False
 
     load_state_dict = set_state_dict
+
+    def _refuse_if_in_program(self, name: str) -> None:
+        if self._rate_variable is not None:
+            raise invalid(f"{name}: a program has this optimizer's state; use static.save and load", AssertionError)
 
 
 def _rate_of(param: Tensor, rate: float) -> float:

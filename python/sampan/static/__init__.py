@@ -1,4 +1,4 @@
-"""Graphs. Sampan does not build them yet, and has only the description of an input."""
+"""Static mode: programs that are built first and run afterwards. Its names load on first use."""
 
 from sampan._compat import attributes_of as _attributes_of
 from sampan.static._input_spec import InputSpec

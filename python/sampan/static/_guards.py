@@ -1,4 +1,4 @@
-"""Blocks that annotate the ops of a graph. Ops that run at once take no notice of them."""
+"""Blocks that annotate the ops of a graph. None of them changes a result."""
 
 from __future__ import annotations
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import itertools
 import operator
+import sys
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -46,12 +47,20 @@ def _size(self: Tensor) -> TensorSize:
 
 def _name(self: Tensor) -> Any:
     if "_name" not in self.__dict__:
-        self._name = f"generated_tensor_{next(_serial)}"
+        _set_name(self, f"generated_tensor_{next(_serial)}")
     return self._name
 
 
+def _set_name(self: Tensor, name: str) -> None:
+    self._name = name
+    # A program's results can be fetched by the names that its builder has seen.
+    if static := sys.modules.get("sampan.static._program"):
+        for program in static.programs_of(self):
+            program._variables[name] = self
+
+
 Tensor.size = property(_size)
-Tensor.name = property(_name, lambda self, name: setattr(self, "_name", name))
+Tensor.name = property(_name, _set_name)
 Tensor.place = property(lambda self: _resolve(None))
 Tensor.device = property(lambda self: sampan.device.Device("cpu"))
 Tensor.is_cuda = False

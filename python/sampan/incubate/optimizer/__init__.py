@@ -11,6 +11,7 @@ from sampan._compat import attributes_of
 from sampan._errors import describe, invalid
 from sampan._types import dtype
 from sampan.autograd import no_grad
+from sampan.framework.mode import is_tracing
 from sampan.optimizer import LBFGS, Optimizer
 from sampan.optimizer._checkpoint import MASTER, State
 from sampan.optimizer._composed import Composed, blend, store
@@ -66,6 +67,8 @@ class LookAhead(Optimizer):
     @no_grad()
     def apply_gradients(self, params_grads: Iterable[tuple[Tensor, Tensor | None]]) -> list[Any]:
         """Do as `step`, by the gradients given."""
+        if is_tracing():
+            return self._append_update(params_grads)
         pairs = [(param, grad) for param, grad in params_grads if grad is not None]
         self.inner_optimizer.apply_gradients(pairs)
         self._pull_back([param for param, _ in pairs])

@@ -15,11 +15,13 @@ from socket import socket
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sampan._numpy import np
+from sampan.framework.mode import eager
 from sampan.io.dataloader import _channel
-from sampan.io.dataloader._checks import NoLengthError
+from sampan.io.dataloader._checks import NoLengthError, require
 from sampan.io.dataloader._fetcher import END, Fetcher
 from sampan.io.dataloader.collate import _to_tensors
 from sampan.io.dataloader.worker import _GRACE_SECONDS, WorkerInfo, _Failure, _serve
+from sampan.utils import flatten
 
 if TYPE_CHECKING:
     from sampan.io.reader import DataLoader
@@ -33,6 +35,7 @@ class _DataLoaderIterBase:
             loader.dataset, loader.collate_fn, loader.auto_collate_batch, loader.batch_size or 1, loader.drop_last
         )
         self._epoch = 0
+        self._names = loader._feed_names
 
     def _begin(self, loader: DataLoader) -> None:
         self._epoch += 1
@@ -42,7 +45,16 @@ class _DataLoaderIterBase:
     def __iter__(self) -> _DataLoaderIterBase:
         return self
 
+    @eager
     def __next__(self) -> Any:
+        batch = self._next_batch()
+        if self._names is None:
+            return batch
+        fields = flatten(batch)
+        require(len(fields) == len(self._names), f"feed_list is {self._names}, but a batch has {len(fields)} fields")
+        return [dict(zip(self._names, fields, strict=True))]
+
+    def _next_batch(self) -> Any:
         raise NotImplementedError
 
     def __len__(self) -> int:
@@ -52,7 +64,7 @@ class _DataLoaderIterBase:
 
 
 class _DataLoaderIterSingleProcess(_DataLoaderIterBase):
-    def __next__(self) -> Any:
+    def _next_batch(self) -> Any:
         request = next(self._requests)
         try:
             batch = self._fetcher.fetch(request)
@@ -117,7 +129,7 @@ class _DataLoaderIterMultiProcess(_DataLoaderIterBase):
                 if not self._ask(turn % count):
                     break
 
-    def __next__(self) -> Any:
+    def _next_batch(self) -> Any:
         batch = END
         with self._closing_on_error():
             while batch is END and self._awaited:

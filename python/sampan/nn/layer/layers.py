@@ -17,6 +17,7 @@ from sampan._types import FLOATS, parse_dtype
 from sampan._types import dtype as DType
 from sampan.device import _resolve
 from sampan.framework.dtype import get_default_dtype
+from sampan.framework.mode import converting
 from sampan.framework.parameter import _create
 from sampan.nn.layer._tree import Tree
 from sampan.utils import unique_name
@@ -62,8 +63,8 @@ _Shard = namedtuple(
 
 
 def in_to_static_mode() -> bool:
-    """Tell whether a program is being turned into a graph, which it never is."""
-    return False
+    """Tell whether a function is being turned into a graph by `to_static(full_graph=True)`."""
+    return converting()
 
 
 in_declarative_mode = in_to_static_mode

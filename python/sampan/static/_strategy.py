@@ -1,0 +1,69 @@
+"""Options for how a program is run. None of them changes a result, and Sampan makes these choices itself."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from sampan._errors import describe, invalid
+from sampan.static._program import Program, as_program
+
+
+class BuildStrategy:
+    """Switches for the passes over a graph."""
+
+    class ReduceStrategy(enum.IntEnum):
+        """How devices combine their gradients."""
+
+        AllReduce = 0
+        Reduce = 1
+
+    reduce_strategy = ReduceStrategy.AllReduce
+    debug_graphviz_path = ""
+    memory_optimize = None
+    num_trainers, trainer_id = 1, 0
+    enable_inplace = fuse_all_reduce_ops = fuse_bn_add_act_ops = fuse_broadcast_ops = True
+    build_cinn_pass = enable_addto = enable_auto_fusion = sequential_run = sync_batch_norm = False
+    fuse_adamw = fuse_all_optimizer_ops = fuse_bn_act_ops = fuse_elewise_add_act_ops = fuse_gemm_epilogue = False
+    fuse_dot_product_attention = fuse_relu_depthwise_conv = fuse_resunit = fused_attention = fused_feedforward = False
+
+
+class ExecutionStrategy:
+    """Paddle 2's options for threads and for freeing memory."""
+
+    num_threads = 0
+    num_iteration_per_drop_scope = 100
+
+
+class CompiledProgram:
+    """A program with its options. An `Executor` compiles every program, so this runs as the program itself does."""
+
+    def __init__(self, program_or_graph: Program, build_strategy: BuildStrategy | None = None) -> None:
+        self._program = as_program(program_or_graph)
+        if not isinstance(build_strategy, BuildStrategy | None):
+            raise invalid(f"CompiledProgram: expected a BuildStrategy, but got {describe(build_strategy)}", TypeError)
+        self._build_strategy = build_strategy
+
+    def with_data_parallel(
+        self,
+        loss_name: str | None = None,
+        build_strategy: BuildStrategy | None = None,
+        exec_strategy: ExecutionStrategy | None = None,
+        share_vars_from: CompiledProgram | None = None,
+        places: Any = None,
+    ) -> CompiledProgram:
+        """Return this program, to be run on one place, as in Paddle 2."""
+        if isinstance(places, (list, tuple)) and len(places) != 1:
+            raise invalid(f"with_data_parallel: a program runs on one place, not {len(places)}", NotImplementedError)
+        return self
+
+
+def cuda_places(device_ids: Sequence[int] | None = None) -> NoReturn:
+    """Refuse, as any build of Paddle for the CPU does."""
+    raise AssertionError("cuda_places: Sampan is not compiled with CUDA")
+
+
+def xpu_places(device_ids: Sequence[int] | None = None) -> NoReturn:
+    """Refuse, as any build of Paddle for the CPU does."""
+    raise AssertionError("xpu_places: Sampan is not compiled with XPU")
