@@ -48,7 +48,7 @@ class _Rewriter:
         return getattr(self, "visit_" + type(node).__name__, self.visit_fields)(node)
 
     def visit_fields(self, node: Any, but: str = "") -> Any:
-        new = type(node).__new__(type(node))
+        new = ast.AST.__new__(type(node))  # several times quicker than `copy.copy`
         vars(new).update(vars(node))
         for field in node._fields:
             if field not in _UNTOUCHED_FIELDS and field != but and (value := getattr(node, field, None)):

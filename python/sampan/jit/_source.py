@@ -74,7 +74,7 @@ def find(code: CodeType, module_globals: dict[str, Any]) -> tuple[Definition, Co
             if any("@pytest_ar" in inner.co_names for inner in codes_in(code)):
                 # Its asserts were compiled from other code, so look only for the names and constants of the rest.
                 plain = definition.compile(node, optimize=1)
-                if plain.co_firstlineno == code.co_firstlineno and _vocabulary(plain) <= _vocabulary(code):
+                if plain.co_firstlineno == code.co_firstlineno and _is_part_of(plain, code):
                     return definition, plain
                 continue
             # Calls on imported names compile differently, but not in a notebook, where each statement stands alone.
@@ -156,10 +156,15 @@ def _is_qualified_name(value: object) -> bool:
     return isinstance(value, str) and ".<locals>." in value
 
 
-def _vocabulary(code: CodeType) -> set[object]:
-    return {
-        word
-        for inner in codes_in(code)
-        for word in (*inner.co_names, *inner.co_varnames, *inner.co_cellvars, *inner.co_consts)
-        if not isinstance(word, CodeType) and not _is_qualified_name(word)
-    }
+def _is_part_of(part: CodeType, whole: CodeType) -> bool:
+    """Tell whether `whole` has all the names and constants of `part`."""
+
+    def words(code: CodeType, first_constant: int) -> set[object]:
+        return {
+            word
+            for inner in codes_in(code)
+            for word in (*inner.co_names, *inner.co_varnames, *inner.co_cellvars, *inner.co_consts[first_constant:])
+            if not isinstance(word, CodeType) and not _is_qualified_name(word)
+        }
+
+    return words(part, 1) <= words(whole, 0)  # the compiler keeps the first constant even if it is unused
