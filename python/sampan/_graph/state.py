@@ -13,7 +13,7 @@ import sys
 import types
 import weakref
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Container, Iterable, Iterator
 from itertools import compress, repeat
 from operator import is_, ne, not_, or_
 from typing import Any, NamedTuple
@@ -74,7 +74,6 @@ _WRAPPERS: dict[type, tuple[str, ...]] = {
 _DICT_VIEWS = (types.MappingProxyType, type({}.keys()), type({}.values()), type({}.items()), slice)
 _CONTAINERS = (list, set, deque, bytearray)
 _LAYER_MODULES = ("sampan.nn.layer.layers", "sampan.nn.layer._tree")
-_METHODS = (types.FunctionType, staticmethod, classmethod)
 
 
 class Store(NamedTuple):
@@ -91,6 +90,12 @@ class Store(NamedTuple):
     def place(self, name: Any = None) -> Place:
         """Return the place for a key, or for the whole of a sequence."""
         return self.kind(self.holder, name, self.label)
+
+    def counts(self, key: Any, names: Container[str], reflects: bool) -> bool:
+        """Tell whether code with these attribute names may use a key."""
+        if self.wanted is None or (self.named and reflects and self.kind is not Global):
+            return not _is_bookkeeping(self, key)
+        return key in self.wanted or (self.named and key in names)
 
 
 class _Overridden:
@@ -114,10 +119,16 @@ def _module_of(cls: type) -> str:
 class Snapshot:
     """The values of all places that can be reached from `roots`, and of all that `parent` covers.
 
-    `labels` says how to call the roots in messages.
+    `labels` says how to call the roots in messages. The walk does not look into the objects in `leaves`.
     """
 
-    def __init__(self, roots: Iterable[Any], parent: Snapshot | None = None, labels: Iterable[str] = ()) -> None:
+    def __init__(
+        self,
+        roots: Iterable[Any],
+        parent: Snapshot | None = None,
+        labels: Iterable[str] = (),
+        leaves: Iterable[Any] = (),
+    ) -> None:
         self.objects: dict[int, Any] = dict(parent.objects) if parent else {}
         self.codes: set[types.CodeType] = set(parent.codes) if parent else set()
         self.names: set[str] = set(parent.names if parent else _ALWAYS_NAMED)
@@ -134,6 +145,7 @@ class Snapshot:
 
         self._queue: deque[tuple[Any, str]] = deque()
         self._new_names: set[str] = set()
+        self.objects.update((id(leaf), leaf) for leaf in leaves)
         labels = iter(labels)
         for root in roots:
             self._reach(root, next(labels, ""))
@@ -176,11 +188,14 @@ class Snapshot:
                 return members[place.name]
         return entries.get(place.name, MISSING)
 
-    def restore(self) -> None:
-        """Put everything back."""
+    def restore(self, spare: Container[int] = ()) -> None:
+        """Put everything back, except in the objects whose ids are in `spare`."""
         for place in self._changed_singles():
-            place.write(self.singles[place])
+            if id(place.holder) not in spare:
+                place.write(self.singles[place])
         for store in self._changed_stores():
+            if id(store.holder) in spare:
+                continue
             if store.kind is Items:
                 store.place().write(self.saved[store.position])
                 continue
@@ -201,9 +216,18 @@ class Snapshot:
 
     def counts(self, store: Store, key: Any) -> bool:
         """Tell whether the reached code may use a key of a dict, be it there or not."""
-        if store.wanted is None or (store.named and self.reflects and store.kind is not Global):
-            return not _is_bookkeeping(store, key)
-        return key in store.wanted or (store.named and key in self.names)
+        return store.counts(key, self.names, self.reflects)
+
+    def holders(self, ids: Container[int]) -> Iterator[tuple[Place, Any]]:
+        """Yield each place that counts and held one of some objects, or had one among its items, with that object."""
+        yield from ((place, value) for place, value in self.singles.items() if id(value) in ids)
+        for store in self.stores.values():
+            if store.kind is Items:
+                yield from ((store.place(), item) for item in self.saved[store.position] if id(item) in ids)
+                continue
+            for key, value in zip(self.saved[store.position], self.saved[store.position + 1], strict=True):
+                if id(value) in ids and self.counts(store, key):
+                    yield store.place(key), value
 
     def _changed_stores(self) -> list[Store]:
         resized = map(ne, map(len, self.views), map(len, self.saved))
@@ -310,7 +334,6 @@ class Snapshot:
         """Return whether to look into instances, and which of their attributes libraries may read."""
         if not constructed and id(cls) in self._classes:
             return self._classes[id(cls)]
-        self.objects.setdefault(id(cls.__mro__), cls.__mro__)
         own = [base for base in cls.__mro__ if not is_library(_module_of(base))]
         library = [base for base in cls.__mro__[:-1] if is_library(_module_of(base))]
         is_layer = issubclass(cls, Tree)
@@ -320,7 +343,9 @@ class Snapshot:
         for base in own:
             table = class_dict(base)
             implicit = {name for name, member in table.items() if str(name)[:2] == str(name)[-2:] == "__"}
-            implicit = {name for name in implicit - _NOT_IMPLICIT if is_a(table[name], _METHODS)}
+            implicit = {
+                name for name in implicit - _NOT_IMPLICIT if callable(table[name]) or is_a(table[name], classmethod)
+            }
             wanted = (used - _CONSTRUCTION) | implicit | (_CONSTRUCTION if constructed else _NONE)
             self._add(table, ClassAttribute, base, base.__name__, wanted, named=True)
         whole = not own and (is_layer or bool(_DATA.fullmatch(_module_of(cls))))
@@ -359,7 +384,7 @@ class Snapshot:
             if state is not value:
                 self._add(state, Member if issubclass(cls, Tree) else Attribute, value, label, wanted, named=True)
         for table in tables:
-            for name, member in table.items() if "__slots__" in table else ():
+            for name, member in table.items() if "__slots__" in table and not is_library(table["__module__"]) else ():
                 if type(member) is types.MemberDescriptorType:
                     self._offer(Slot(value, name, label))
 
