@@ -48,9 +48,9 @@ def source_of(function: FunctionType) -> str:
     return ast.unparse(node) + "\n"
 
 
-def is_converted(code: CodeType) -> bool:
+def is_converted(code: object) -> bool:
     """Tell whether `code` is that of a converted function, or of anything inside one."""
-    return code.co_consts[-1:] in ((_FUNCTION,), (_BLOCK,))
+    return isinstance(code, CodeType) and code.co_consts[-1:] in ((_FUNCTION,), (_BLOCK,))
 
 
 def is_block(code: CodeType) -> bool:
