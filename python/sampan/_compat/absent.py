@@ -25,16 +25,15 @@ ABSENT = {
     "inference": """Config:Precision DataType:FLOAT16,FLOAT32,INT32,INT64 PlaceType:CPU,GPU
         PrecisionType:Bfloat16,Float32,Half,Int8 Predictor PredictorPool Tensor XpuConfig convert_to_mixed_precision
         create_predictor get_num_bytes_of_data_type get_trt_compile_version get_trt_runtime_version get_version""",
-    "jit": "TranslatedLayer enable_to_static load save set_code_level set_verbosity",
+    "jit": "TranslatedLayer load save",
     "jit.layer": "Layer",
     "onnx": "export",
-    "static": """ExponentialMovingAverage IpuCompiledProgram IpuStrategy Print WeightNormParamAttr auc
-        deserialize_persistables deserialize_program ipu_shard_guard load_from_file load_inference_model load_vars
-        normalize_program py_func save_inference_model save_to_file serialize_persistables serialize_program
-        set_ipu_shard""",
-    "static.amp": "decorate",
+    "static": """IpuCompiledProgram IpuStrategy deserialize_persistables deserialize_program ipu_shard_guard
+        load_from_file load_inference_model load_vars normalize_program save_inference_model save_to_file
+        serialize_persistables serialize_program set_ipu_shard""",
     "static.io": "load_vars save_vars",
-    "static.nn": "batch_norm case cond conv2d embedding fc layer_norm sparse_embedding switch_case while_loop",
+    "static.nn": """sequence_conv sequence_expand sequence_first_step sequence_last_step sequence_pool
+        sequence_softmax""",
     "static.quantization": "PostTrainingQuantization",
     # Several processes
     "distributed": """CountFilterEntry DistModel InMemoryDataset ProbabilityEntry QueueDataset ShowClickEntry irecv
