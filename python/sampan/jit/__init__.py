@@ -1,39 +1,86 @@
-"""Turning programs into graphs. Sampan does not do that yet, and has only the marks that programs put on their code."""
+"""Turning programs into graphs."""
 
 from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from types import FunctionType, ModuleType
+from types import ModuleType
 from typing import Any
 
 from sampan._compat import attributes_of
-from sampan._placeholder import placeholder
+from sampan._errors import describe
+from sampan.jit import _runtime, _settings
+from sampan.jit._arguments import checked_specs
+from sampan.jit._function import Options, StaticFunction
+from sampan.nn.layer.layers import Layer
+from sampan.static._strategy import BuildStrategy
 
-__all__ = ["ignore_module", "not_to_static"]
+__all__ = ["enable_to_static", "ignore_module", "not_to_static", "set_code_level", "set_verbosity", "to_static"]
 
 __getattr__ = attributes_of(__name__)
 
 
+def to_static(
+    function: Any = None,
+    input_spec: Sequence[Any] | None = None,
+    build_strategy: BuildStrategy | None = None,
+    backend: str | None = "CINN",
+    **kwargs: Any,
+) -> Any:
+    """Make a function, a method or a Layer's `forward` run as a graph, with the result that it has in eager mode.
+
+    What a graph cannot hold raises with `full_graph=True`, and otherwise makes the function run eagerly, with a
+    warning. A length that is None in `input_spec` may vary without a new trace. There is one executor, so
+    `build_strategy` and `backend` change nothing.
+    """
+    full_graph, is_property = kwargs.pop("full_graph", None), kwargs.pop("property", False)
+    if kwargs:
+        raise TypeError(f"to_static() got an unexpected keyword argument {next(iter(kwargs))!r}")
+    if backend not in ("CINN", None):
+        raise ValueError(f"(InvalidArgument) to_static: backend must be 'CINN' or None, not {backend!r}")
+    if not (build_strategy is None or isinstance(build_strategy, BuildStrategy)):
+        raise TypeError(f"(InvalidType) to_static: expected a BuildStrategy, not {describe(build_strategy)}")
+    options = Options(None if input_spec is None else checked_specs(input_spec), bool(full_graph), bool(is_property))
+    return functools.partial(_convert, options=options) if function is None else _convert(function, options)
+
+
+def _convert(function: Any, options: Options) -> Any:
+    if isinstance(function, Layer):
+        function.forward = _convert(function.forward, options)  # type: ignore[method-assign]
+        return function
+    if isinstance(function, (staticmethod, classmethod)):
+        return type(function)(_convert(function.__func__, options))
+    if not callable(function):
+        raise TypeError(f"(InvalidType) to_static: expected a function or a Layer, not {describe(function)}")
+    return StaticFunction(function, options)
+
+
 def not_to_static(func: Callable[..., Any] | None = None) -> Any:
-    """Mark a function whose Python code is to run as it is written."""
-    return not_to_static if func is None else func
+    """Mark a function whose Python code is to run as it is written. Its ops are still recorded."""
+    if func is None:
+        return not_to_static
+    _runtime.skip(func)
+    return func
 
 
 def ignore_module(modules: Sequence[ModuleType]) -> None:
-    """Mark modules whose Python code is to run as it is written, as all code does."""
+    """Mark modules whose Python code is to run as it is written. Its ops are still recorded."""
+    for module in modules:
+        _runtime.skip(module)
 
 
-_refuse = placeholder("paddle.jit.to_static")
+def enable_to_static(enable_to_static_bool: bool) -> None:
+    """Switch the conversion of all functions on or off. While it is off, they run eagerly."""
+    _settings.enabled = bool(enable_to_static_bool)
+    if not _settings.enabled:
+        _settings.progress.write("conversion is off, and all functions run eagerly")
 
 
-def to_static(function: Any = None, *args: Any, **kwargs: Any) -> Any:
-    """Sampan does not have this. So that a module can be imported, a decorated function refuses only when called."""
-    if function is None and kwargs:
-        return to_static
-    if not isinstance(function, FunctionType):
-        _refuse()
-    return functools.wraps(function)(lambda *args, **kwargs: _refuse())
+def set_code_level(level: int = 100, also_to_stdout: bool = False) -> None:
+    """With a level above 0, show each function's converted code when it is first traced."""
+    _settings.code.configure(level, also_to_stdout)
 
 
-to_static._unimplemented = True  # type: ignore[attr-defined]
+def set_verbosity(level: int = 0, also_to_stdout: bool = False) -> None:
+    """With a level above 0, report each trace."""
+    _settings.progress.configure(level, also_to_stdout)

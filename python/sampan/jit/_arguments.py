@@ -1,0 +1,276 @@
+"""The arguments of a converted call: the key that picks their graph, and the stand-ins that it is traced with."""
+
+from __future__ import annotations
+
+import inspect
+import sys
+import warnings
+from collections import UserDict, defaultdict, deque
+from collections.abc import Callable, Sequence
+from types import SimpleNamespace
+from typing import Any
+
+from sampan import _C
+from sampan._C import Tensor
+from sampan._errors import describe
+from sampan._graph.names import is_library
+from sampan._graph.places import base_of, put
+from sampan._graph.state import GRAPHS
+from sampan.framework import dtype as dtypes
+from sampan.nn.layer._tree import Tree
+from sampan.static._input_spec import InputSpec
+from sampan.tensor.creation import empty, to_tensor
+
+Shapes = dict[int, tuple[int, ...]]  # What specs say of the lengths, by the id of the tensor.
+
+_EXACT = frozenset({type(None), bool, int, str, bytes})
+_SEQUENCES = (tuple, list, deque, set, frozenset)
+_POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
+
+
+def _is_numpy(value: object, name: str) -> bool:
+    return "numpy" in sys.modules and isinstance(value, getattr(sys.modules["numpy"], name))
+
+
+def _is_numeric_array(value: Any) -> bool:
+    return _is_numpy(value, "ndarray") and value.dtype.kind in "biufc"
+
+
+def _is_nest(value: object) -> bool:
+    """Tell whether an object is no more than what it holds."""
+    if isinstance(value, (*_SEQUENCES, dict, UserDict, SimpleNamespace, slice)):
+        return True
+    return hasattr(type(value), "__dataclass_fields__") and not isinstance(value, Tree)
+
+
+def _items(nest: Any) -> list[Any]:
+    if isinstance(nest, dict):
+        return [part for pair in base_of(nest).items(nest) for part in pair]
+    if isinstance(nest, slice):
+        return [nest.start, nest.stop, nest.step]
+    return next((list(base.__iter__(nest)) for base in _SEQUENCES if isinstance(nest, base)), [])
+
+
+def _attributes(nest: Any) -> dict[str, Any]:
+    if type(nest).__dictoffset__:
+        return {} if vars(nest) is nest else {name: value for name, value in vars(nest).items() if name != GRAPHS}
+    return {name: getattr(nest, name) for name in getattr(type(nest), "__dataclass_fields__", ())}
+
+
+class Parameters:
+    """A function's positional parameters. They give all ways of writing a call the same key."""
+
+    def __init__(self, function: Callable[..., Any], follow_wrapped: bool) -> None:
+        try:
+            parameters = list(inspect.signature(function, follow_wrapped=follow_wrapped).parameters.values())
+        except ValueError:  # A built-in function.
+            parameters = []
+        self.positional = [parameter for parameter in parameters if parameter.kind in _POSITIONAL]
+        self.names = [parameter.name for parameter in self.positional]
+
+    def bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        """Pass by position all that can be, defaults included. A wrong call stays wrong, for Python to report."""
+        kwargs = dict(kwargs)
+        for parameter in self.positional[len(args) :]:
+            if parameter.name in kwargs and parameter.kind is not parameter.POSITIONAL_ONLY:
+                args += (kwargs.pop(parameter.name),)
+            elif parameter.default is not parameter.empty:
+                args += (parameter.default,)
+            else:
+                break
+        return args, kwargs
+
+
+def checked_specs(specs: Any) -> list[Any]:
+    """Return an `input_spec` with each example tensor described."""
+    if not isinstance(specs, (list, tuple)):
+        raise TypeError(f"(InvalidType) to_static: input_spec must be a list or a tuple, not {describe(specs)}")
+    return [_mapped(spec, Tensor, InputSpec.from_tensor) for spec in specs]
+
+
+def agree(a: Any, b: Any) -> bool:
+    """Tell whether two specs could describe the same arguments."""
+    if isinstance(a, InputSpec) and isinstance(b, InputSpec):
+        lengths = (m == n or -1 in (m, n) for m, n in zip(a.shape, b.shape, strict=False))
+        return a.dtype is b.dtype and len(a.shape) == len(b.shape) and all(lengths)
+    if isinstance(a, (list, tuple)) and isinstance(b, (list, tuple)):
+        return all(map(agree, a, b))
+    if isinstance(a, dict) and isinstance(b, dict):
+        return all(agree(a[key], b[key]) for key in a.keys() & b.keys())
+    return bool(a == b)
+
+
+def examples(values: Any, shapes: Shapes) -> Any:
+    """Put a tensor in the place of each InputSpec, and note its lengths in `shapes`."""
+
+    def example(spec: InputSpec) -> Tensor:
+        x = empty([abs(length) for length in spec.shape], spec.dtype)
+        x.stop_gradient = spec.stop_gradient or not (x.is_floating_point() or x.is_complex())
+        shapes[id(x)] = spec.shape
+        return x
+
+    return _mapped(values, InputSpec, example)
+
+
+def _mapped(value: Any, kind: type, function: Callable[[Any], Any]) -> Any:
+    if type(value) in (list, tuple):
+        return type(value)(_mapped(item, kind, function) for item in value)
+    if type(value) is dict:
+        return {key: _mapped(item, kind, function) for key, item in value.items()}
+    return function(value) if isinstance(value, kind) else value
+
+
+def _describes_tensors(spec: Any) -> bool:
+    if isinstance(spec, (list, tuple, dict)):
+        return any(map(_describes_tensors, spec.values() if isinstance(spec, dict) else spec))
+    return isinstance(spec, InputSpec)
+
+
+def match(spec: Any, value: Any, shapes: Shapes, strict: bool) -> Any:
+    """Note in `shapes` the lengths that a spec gives to the tensors in a value, and return what to call with.
+
+    If `strict`, a plain value in the spec replaces the caller's, and a value that is nested otherwise is an error.
+    """
+    if isinstance(spec, InputSpec):
+        if strict and _is_numeric_array(value):
+            value = to_tensor(value)
+        if isinstance(value, Tensor):
+            shape = value.shape
+            if len(shape) == len(spec.shape) and all(a in (-1, b) for a, b in zip(spec.shape, shape, strict=True)):
+                shapes.setdefault(id(value), spec.shape)
+            else:
+                warnings.warn(f"to_static: a tensor of shape {list(shape)} does not fit {spec}", stacklevel=2)
+        elif strict:
+            raise RuntimeError(f"to_static: the input_spec has {spec}, but the argument is {describe(value)}")
+        return value
+    if not _describes_tensors(spec):
+        return spec if strict else value
+    if not isinstance(value, dict if isinstance(spec, dict) else (list, tuple)):
+        if strict:
+            raise TypeError(f"to_static: the input_spec has {describe(spec)}, but the argument is {describe(value)}")
+        return value
+    if isinstance(spec, dict):
+        parts = {key: match(spec[key], value[key], shapes, strict) for key in spec if key in value}
+    else:
+        if strict and len(value) < len(spec):
+            raise ValueError(f"to_static: the input_spec describes {len(spec)} values, but only {len(value)} are given")
+        parts = {index: match(spec[index], item, shapes, strict) for index, item in enumerate(value[: len(spec)])}
+    if all(part is value[key] for key, part in parts.items()):
+        return value
+    if isinstance(value, dict):
+        return {**value, **parts}
+    return getattr(type(value), "_make", type(value))([parts.get(index, item) for index, item in enumerate(value)])
+
+
+class Call:
+    """One call's arguments. Calls with equal keys have their `tensors` and `nests` in the same order."""
+
+    __slots__ = ("_arrays", "_parts", "_seen", "args", "key", "kwargs", "nests", "others", "shapes", "tensors")
+
+    def __init__(self, args: tuple[Any, ...], kwargs: dict[str, Any], shapes: Shapes, arrays_as_tensors: bool) -> None:
+        self.args, self.kwargs, self.shapes, self._arrays = args, kwargs, shapes, arrays_as_tensors
+        self.tensors: list[Tensor] = []
+        self.nests: list[Any] = []  # All that the function could change in place.
+        self.others: list[Any] = []  # In the key by their ids, so a graph must keep them alive.
+        self._seen: dict[int, int] = {}
+        self._parts: list[Any] = [_C.is_grad_enabled(), id(dtypes._default), len(args)]
+        for value in args:
+            self._add(value)
+        if kwargs:
+            self._add(kwargs)
+        self.key = tuple(self._parts)
+
+    def concrete(self) -> Call:
+        """Return the same call, with no length unknown."""
+        return Call(self.args, self.kwargs, {}, self._arrays)
+
+    @property
+    def is_general(self) -> bool:
+        """Whether any length is unknown."""
+        return any(-1 in shape for shape in self.shapes.values())
+
+    def _add(self, value: Any) -> None:
+        cls, parts = type(value), self._parts
+        if cls in _EXACT:
+            parts += (cls, value)
+        elif id(value) in self._seen:
+            parts += (None, self._seen[id(value)])
+        elif isinstance(value, Tensor):
+            self._seen[id(value)] = len(self.tensors)
+            self._add_tensor(value)
+        elif cls is float or cls is complex:
+            parts += (cls, repr(value))
+        elif _is_nest(value):
+            if not isinstance(value, (tuple, frozenset, slice)):
+                self._add_nest(value)
+            items, attributes = _items(value), _attributes(value)
+            parts += (cls, len(items), *attributes, None)
+            for item in (*items, *attributes.values()):
+                self._add(item)
+        elif self._arrays and _is_numeric_array(value):
+            self._seen[id(value)] = len(self.tensors)
+            self._add_tensor(to_tensor(value))
+        elif _is_numpy(value, "generic") or (_is_numpy(value, "ndarray") and not value.dtype.hasobject):
+            parts += (cls, value.dtype, value.shape, value.tobytes())
+            if _is_numpy(value, "ndarray"):
+                self._add_nest(value)
+        elif cls.__hash__ is not None and is_library(cls.__module__):
+            parts += (cls, value)
+        else:
+            parts += (cls, id(value))
+            self.others.append(value)
+
+    def _add_tensor(self, x: Tensor) -> None:
+        shape = self.shapes.get(id(x)) or tuple(x.shape)
+        self._parts += (type(x), shape, id(x.dtype), x.stop_gradient, x.is_leaf)
+        self.tensors.append(x)
+
+    def _add_nest(self, nest: Any) -> None:
+        self._seen[id(nest)] = ~len(self.nests)
+        self.nests.append(nest)
+
+    def substituted(self, tensors: Sequence[Tensor]) -> tuple[list[Any], dict[str, Any], list[Any]]:
+        """Return copies of the positional arguments, the keywords and the `nests`, that hold other tensors."""
+        nests: list[Any] = [None] * len(self.nests)
+
+        def rebuilt(value: Any) -> Any:
+            if (position := self._seen.get(id(value))) is None:
+                if not _is_nest(value) or all(map(_EXACT.__contains__, map(type, _items(value)))):
+                    return value
+                items = list(map(rebuilt, _items(value)))
+                base: Any = tuple if isinstance(value, tuple) else frozenset
+                return slice(*items) if isinstance(value, slice) else base.__new__(type(value), items)
+            if position >= 0:
+                return tensors[position]
+            if nests[~position] is None:
+                nests[~position] = copy = _blank(value)
+                _fill(copy, list(map(rebuilt, _items(value))))
+                for name, item in _attributes(value).items() if _is_nest(value) else ():
+                    object.__setattr__(copy, name, rebuilt(item))
+            return nests[~position]
+
+        return list(map(rebuilt, self.args)), rebuilt(self.kwargs) if self.kwargs else {}, nests
+
+
+def _blank(nest: Any) -> Any:
+    """Make an empty nest of the same class without its constructor, whose parameters are unknown."""
+    if not _is_nest(nest):
+        return nest.copy()
+    base = base_of(nest) if isinstance(nest, (*_SEQUENCES, dict)) else type(nest)
+    copy = base.__new__(type(nest))
+    if isinstance(nest, deque):
+        deque.__init__(copy, (), nest.maxlen)
+    if isinstance(nest, defaultdict):
+        copy.default_factory = nest.default_factory
+    if isinstance(nest, dict) and type(nest).__dictoffset__ and vars(nest) is nest:
+        object.__setattr__(copy, "__dict__", copy)
+    return copy
+
+
+def _fill(nest: Any, items: list[Any]) -> None:
+    if isinstance(nest, dict):
+        for key, value in zip(items[::2], items[1::2], strict=True):
+            put(nest, key, value)
+    elif items:
+        base = base_of(nest)
+        (base.update if base is set else base.extend)(nest, items)

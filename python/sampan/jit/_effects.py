@@ -1,0 +1,266 @@
+"""Stops a trace before it does something that its graph could not do again."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import gc
+import importlib
+import io
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from types import FrameType, ModuleType
+from typing import Any, NoReturn
+
+from sampan import _C
+from sampan._graph.names import is_library
+from sampan._graph.places import Items, Place, is_a
+from sampan._graph.state import Snapshot
+from sampan._graph.trace import refuse
+from sampan.jit import _runtime
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+# Modules of Python's and NumPy's, or their C halves, whose functions give the same result every time and do no more.
+_PURE = _words(
+    """abc array ast bisect builtins cmath codecs collections collections_abc contextlib copy copyreg dataclasses
+    decimal enum fnmatch fractions functools heapq inspect itertools json keyword math numbers numpy operator re reprlib
+    sre statistics string struct textwrap types typing unicodedata warnings weakref weakrefset"""
+)
+_BUT = _words(
+    """breakpoint dump eval exec fromfile genfromtxt input load loadtxt open print save savetxt savez savez_compressed
+    seterr set_printoptions tofile"""
+)
+_PURE_TOO = frozenset(
+    {
+        *(("sys", name) for name in ("_getframe", "exc_info", "exception", "getrecursionlimit", "intern")),
+        *(("thread", name) for name in ("acquire", "release", "__enter__", "__exit__", "allocate_lock")),
+        ("threading", "RLock"),
+    }
+)
+_RANDOM = frozenset({"random", "secrets", "uuid"})
+_NOT_CLOCKS = frozenset({"sleep", "strptime"})
+# The parts of Sampan that act on the world, and not on tensors.
+_WORLDLY = frozenset({"sampan.framework.random", "sampan.framework.io"})
+_SETTERS = frozenset({"set_default_dtype", "set_flags", "set_printoptions", "set_device"})
+
+_DRAW_OUTSIDE = "Draw it outside and pass it in as a tensor, or use a random op such as paddle.rand"
+
+
+@functools.cache
+def _is_watched(module: str | None) -> bool:
+    # Image transforms draw from Python's generator.
+    return not is_library(module) or str(module).startswith("sampan.vision.transforms")
+
+
+def _acts_for_user(frame: FrameType) -> bool:
+    return _is_watched(frame.f_globals.get("__name__")) or frame.f_code is _runtime._checked.__code__
+
+
+def _package(module: str | None) -> str:
+    return (module or "builtins").partition(".")[0].lstrip("_")
+
+
+@functools.lru_cache(maxsize=1024)
+def _objection(module: str | None, name: str, full: bool) -> str | None:
+    """Say why a library's function cannot be called in a trace, if it cannot."""
+    package = _package(module)
+    call = f"{name}()" if package == "builtins" else f"{package}.{name}()"
+    if package in _RANDOM or name == "urandom":
+        return f"{call} would give the same random number on every call. {_DRAW_OUTSIDE}"
+    if (package == "time" and name not in _NOT_CLOCKS) or (
+        package == "datetime" and name in ("now", "today", "utcnow")
+    ):
+        return f"{call} would give the same time on every call. Read the clock outside the function"
+    if full or (package in _PURE and name not in _BUT) or (package, name) in _PURE_TOO:
+        return None
+    if package == "sampan" and module not in _WORLDLY and name not in _SETTERS:
+        return None
+    return f"{call} may have an effect, or a result, that a graph cannot repeat. Move it out of the function"
+
+
+def _module_of(function: Any) -> str | None:
+    """Return the module that defines a built-in function or method."""
+    owner = function.__self__
+    if owner is None or is_a(owner, ModuleType):
+        return function.__module__
+    classes = (*(owner.__mro__ if is_a(owner, type) else ()), *type(owner).__mro__)
+    inherited = (cls for cls in classes if callable(member := vars(cls).get(function.__name__)) and _is_c(member))
+    return next(inherited, type(owner)).__module__
+
+
+def _is_c(member: object) -> bool:
+    return not hasattr(member, "__code__")
+
+
+class _NumpyRandom:
+    """The state of NumPy's generators. They are compiled code, whose calls can be seen only by their effect."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.generators: list[Any] = []
+        if "numpy.random" in sys.modules or ("numpy" in sys.modules and "random" in snapshot.names):
+            random = importlib.import_module("numpy.random")
+            owners = [
+                value for value in snapshot.objects.values() if is_a(value, (random.Generator, random.RandomState))
+            ]
+            if "random" in snapshot.names or snapshot.reached(random):
+                owners.append(random.random.__self__)
+            self.generators = [getattr(owner, "bit_generator", owner) for owner in owners]
+        self.states = self._read()
+
+    def _read(self) -> list[Any]:
+        return [each.get_state(False) if hasattr(each, "get_state") else each.state for each in self.generators]
+
+    def undo(self) -> bool:
+        """Put back the state, and tell whether it had changed."""
+        if _same(self._read(), self.states):
+            return False
+        for generator, state in zip(self.generators, self.states, strict=True):
+            generator.set_state(state) if hasattr(generator, "get_state") else setattr(generator, "state", state)
+        return True
+
+
+def _same(a: Any, b: Any) -> bool:
+    if isinstance(a, (list, dict)):
+        return all(map(_same, a, b) if isinstance(a, list) else map(_same, a.values(), b.values()))
+    return bool(a.tobytes() == b.tobytes() if hasattr(a, "tobytes") else a == b)
+
+
+class Watcher:
+    """Sees each call that the user's code makes, as a profiler would. `full` lets effects happen, this once."""
+
+    def __init__(self, snapshot: Snapshot, full: bool) -> None:
+        self._full = full
+        self._numpy = _NumpyRandom(snapshot)
+        self._importing: FrameType | None = None
+        self._latest: tuple[str, int] | None = None
+        self._disarm: Callable[[], None] | None = None
+        self.blamed: tuple[str, int] | None = None  # The line at fault, if the traceback will show a later one.
+
+    @contextlib.contextmanager
+    def watching(self) -> Iterator[None]:
+        """Watch the code in a `with` block."""
+        # A finalizer would look like a call from whatever code it interrupted.
+        profiler, collecting = sys.getprofile(), gc.isenabled()
+        gc.disable()
+        sys.setprofile(self._see)
+        try:
+            yield
+            self._check_numpy()
+        finally:
+            if self._disarm:
+                self._disarm()
+            _resume(profiler)
+            self._numpy.undo()
+            if collecting:
+                gc.enable()
+
+    def _see(self, frame: FrameType, event: str, function: Any) -> None:
+        if self._importing:
+            if frame is self._importing and event == "return":
+                self._importing = None
+        elif event == "call":
+            module = frame.f_globals.get("__name__")
+            if module in ("importlib._bootstrap", "_frozen_importlib", "importlib"):
+                self._importing = frame
+            elif (caller := frame.f_back) and _acts_for_user(caller):
+                self._judge(caller, module, frame.f_code.co_name if is_library(module) else None)
+        elif event == "c_call" and _acts_for_user(frame):
+            self._judge(frame, _module_of(function), function.__name__)
+
+    def _judge(self, caller: FrameType, module: str | None, name: str | None) -> None:
+        try:
+            if self._numpy.generators and not is_library(caller.f_globals.get("__name__")):
+                self._check_numpy()
+                self._latest = caller.f_code.co_filename, caller.f_lineno
+            if name and (objection := _objection(module, name, self._full)):
+                refuse(objection)
+        except BaseException:
+            self._watch_again_in(caller)
+            raise
+
+    def _check_numpy(self) -> None:
+        if self._numpy.undo():
+            self.blamed = self._latest
+            refuse(f"NumPy would give the same random number on every call. {_DRAW_OUTSIDE}")
+
+    def _watch_again_in(self, frame: FrameType) -> None:
+        """Python drops a profiler that raises. Come back when the exception reaches the frame, before any `finally`."""
+        tracer, own = sys.gettrace(), frame.f_trace
+
+        def disarm() -> None:
+            frame.f_trace, self._disarm = own, None
+            sys.settrace(tracer)
+
+        def rearm(*event: object) -> None:
+            disarm()
+            sys.setprofile(self._see)
+
+        sys.settrace(lambda *event: None)
+        frame.f_trace, self._disarm = rearm, disarm
+
+
+def _resume(profiler: Any) -> None:
+    # What cProfile registers is not callable.
+    sys.setprofile(profiler if callable(profiler) else None)
+    if hasattr(profiler, "enable") and not callable(profiler):
+        profiler.enable()
+
+
+class _Tripwire:
+    """Takes the place of an iterator from outside while a trace runs, as advancing one cannot be undone."""
+
+    __slots__ = ("_iterator", "_place", "_thread")
+
+    def __init__(self, iterator: Any, place: Place) -> None:
+        self._iterator, self._place, self._thread = iterator, place, threading.get_ident()
+
+    def __iter__(self) -> _Tripwire:
+        return self
+
+    def __next__(self) -> Any:
+        return self.__getattr__("__next__")()
+
+    def __getattr__(self, name: str) -> Any:
+        if _C.is_tracing() and threading.get_ident() == self._thread:
+            _refuse_iterator(f"the iterator in {self._place}")
+        return getattr(self._iterator, name)
+
+
+def _refuse_iterator(what: str) -> NoReturn:
+    refuse(f"{what} would give the same item on every call. Advance it outside the function, and pass the item in")
+
+
+@functools.lru_cache(maxsize=256)
+def _is_opaque_iterator(cls: type) -> bool:
+    """A snapshot can see into an iterator of the user's own making, and into no other."""
+    owner = next((base for base in cls.__mro__ if "__next__" in vars(base)), None)
+    return owner is not None and is_library(owner.__module__) and not issubclass(cls, io.IOBase)
+
+
+@contextlib.contextmanager
+def iterators_barred(snapshot: Snapshot) -> Iterator[None]:
+    """Refuse, in a `with` block, any use of an iterator that was made before it."""
+    iterators = {key: value for key, value in snapshot.objects.items() if _is_opaque_iterator(type(value))}
+    holders = list(snapshot.holders(iterators)) if iterators else []
+    for key in iterators.keys() - {id(value) for _, value in holders}:
+        _refuse_iterator(f"a {type(iterators[key]).__name__} that the function can reach")
+    wires = [(place, value, _Tripwire(value, place)) for place, value in holders]
+    for place, value, wire in wires:
+        _exchange(place, value, wire)
+    try:
+        yield
+    finally:
+        for place, value, wire in wires:
+            _exchange(place, wire, value)
+
+
+def _exchange(place: Place, old: object, new: object) -> None:
+    if isinstance(place, Items):
+        place.write([new if item is old else item for item in place.read()])
+    elif place.read() is old:
+        place.write(new)
