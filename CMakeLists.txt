@@ -19,7 +19,8 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 include(cmake/dependencies.cmake)
 include(cmake/generate.cmake)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/core/*.cpp src/ops/*.cpp src/autograd/*.cpp src/cpu/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/core/*.cpp src/ops/*.cpp src/autograd/*.cpp src/graph/*.cpp
+     src/cpu/*.cpp)
 # Objects, not an archive: the back end and the tape register themselves, and nothing names them to the linker.
 add_library(sampan OBJECT ${sources} ${generated_sources})
 add_dependencies(sampan opgen)

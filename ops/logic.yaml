@@ -112,3 +112,9 @@
   grad:
     x: fill_where(logical_not(condition), 0, grad)
     y: fill_where(condition, 0, grad)
+
+- op: require_all(Tensor condition, str message) -> void
+  doc: Raise InvalidArgument with `message` unless every element is true. Unlike a test in Python, a graph can hold it.
+  dtypes: [bool]
+  traits: [dense]
+  rule: static_cast<void>(condition)

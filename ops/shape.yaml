@@ -84,15 +84,21 @@
 
 - op: squeeze(Tensor x, int[] axes)
   doc: View `x` without those of `axes` that have length 1. No axes means all of them.
-  traits: [composite]
+  traits: [view]
+  grad:
+    x: reshape(grad, x.shape())
 
 - op: unsqueeze(Tensor x, int[] axes)
   doc: View `x` with a new axis of length 1 at each of `axes` in turn.
-  traits: [composite]
+  traits: [view]
+  grad:
+    x: reshape(grad, x.shape())
 
 - op: flatten(Tensor x, int first=0, int last=-1)
   doc: Merge the axes from `first` to `last` into one.
-  traits: [composite]
+  traits: [view]
+  grad:
+    x: reshape(grad, x.shape())
 
 - op: contiguous(Tensor x)
   doc: Return `x` if it is row-major, and a row-major copy if not.

@@ -165,26 +165,38 @@ class Pass {
     accumulate(task.grads[output], std::move(grad));
   }
 
+  /// Shows the gradient of one output to its hooks, and to whoever keeps it.
+  void observe(const Task& task, size_t output, Tensors& grads) {
+    Node& node = *task.node;
+    const auto observers = collecting_ && node.is_leaf() ? nullptr : node.outputs()[output].observers;
+    const auto is_here = [&](const Capture& capture) { return capture.output == output; };
+    if (!observers && std::ranges::none_of(task.captures, is_here)) return;
+    const Tensor inner = node.inner_gradient(output, grads);
+    Tensor& grad = grads[output];
+    if (inner) grad = grad ? grad + inner : inner;
+    if (observers && grad) {
+      run_hooks(*observers, node.outputs()[output].spec, grad);
+      if (observers->retains && !node.is_leaf()) observers->grad = {};
+      if (observers->retains) deposit(*observers, grad);
+    }
+    for (const Capture& capture : task.captures) {
+      if (is_here(capture)) collected_[capture.position] = grad;
+    }
+    // The node adds that part itself.
+    if (inner) grad = grad - inner;
+  }
+
   void step(Task& task) {
     if (task.grads.empty() || !task.useful) return;
     Tensors grads = std::move(task.grads);
     Node& node = *task.node;
-    for (size_t i = 0; i < grads.size(); ++i) {
-      const auto observers = node.outputs()[i].observers;
-      if (!observers || !grads[i] || (collecting_ && node.is_leaf())) continue;
-      run_hooks(*observers, node.outputs()[i].spec, grads[i]);
-      if (!observers->retains) continue;
-      if (!node.is_leaf()) observers->grad = {};
-      deposit(*observers, grads[i]);
-    }
-    for (const auto& [output, position] : task.captures) collected_[position] = grads[output];
+    for (size_t i = 0; i < grads.size(); ++i) observe(task, i, grads);
 
     SmallVector<bool, 8> wanted;
     for (const Task* input : task.inputs) wanted.push_back(input != nullptr);
     if (!wanted.contains(true)) return;
-    Tensors results = node.backward(grads, wanted);
+    Tensors results = options_.retain_graph ? node.backward(grads, wanted) : node.last_backward(grads, wanted);
     grads.clear();
-    if (!options_.retain_graph) node.release();
     for (size_t i = 0; i < results.size(); ++i) {
       if (wanted[i] && results[i]) send(*task.inputs[i], node.inputs()[i].output, std::move(results[i]));
     }
@@ -222,5 +234,6 @@ Tensors grad(TensorSpan roots, TensorSpan seeds, TensorSpan inputs, const PassOp
 }
 
 void set_interrupt_check(void (*check)()) { interrupt_check = check; }
+void check_interrupt() { interrupt_check(); }
 
 }  // namespace sampan::autograd

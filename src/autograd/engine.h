@@ -24,5 +24,6 @@ Tensors grad(TensorSpan roots, TensorSpan seeds, TensorSpan inputs, const PassOp
 
 /// Sets a function that passes call between steps. It throws to stop them, as on Ctrl-C.
 void set_interrupt_check(void (*check)());
+void check_interrupt();
 
 }  // namespace sampan::autograd

@@ -34,6 +34,13 @@ Node::~Node() {
   outermost = nullptr;
 }
 
+Tensors Node::last_backward(Tensors& grads, std::span<const bool> wanted) {
+  Tensors results = backward(grads, wanted);
+  grads.clear();
+  release();
+  return results;
+}
+
 void Node::produce(const Tensor& tensor) {
   History& history = tensor.history();
   history.requires_grad = true;
@@ -42,6 +49,7 @@ void Node::produce(const Tensor& tensor) {
 }
 
 void set_keeper(const Keeper* keeper) { current_keeper = keeper; }
+bool has_keeper() { return current_keeper != nullptr; }
 
 SavedTensor::SavedTensor(const Tensor& tensor) : data_(tensor.detach()), version_(tensor.storage()->version()) {
   if (current_keeper == nullptr) return;

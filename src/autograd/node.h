@@ -45,6 +45,10 @@ class Node : public std::enable_shared_from_this<Node> {
   virtual Tensors backward(Tensors& grads, std::span<const bool> wanted) = 0;
   /// Frees what was saved for `backward`.
   virtual void release() {}
+  /// As `backward`, and then `release`.
+  virtual Tensors last_backward(Tensors& grads, std::span<const bool> wanted);
+  /// What `output` receives from the other outputs, which have `grads`, if they were computed from it.
+  virtual Tensor inner_gradient(size_t /*output*/, const Tensors& /*grads*/) { return {}; }
 
   /// Every node has a higher sequence number than the nodes of its inputs.
   uint64_t sequence() const { return sequence_; }
@@ -65,6 +69,7 @@ class Node : public std::enable_shared_from_this<Node> {
 using Keeper = std::function<std::function<Tensor()>(const Tensor&)>;
 /// For what this thread records from now on; null for none. The caller keeps it alive.
 void set_keeper(const Keeper* keeper);
+bool has_keeper();
 
 /// A tensor kept for a backward step. It holds memory but no history, so that saving can never form a cycle.
 class SavedTensor {

@@ -64,14 +64,14 @@ class OpNode final : public Node {
   }
 
   const Op& op_;
-  decltype(Args::attrs) attrs_;
+  Attrs attrs_;
   SmallVector<SavedTensor, 3> saved_inputs_;
   SmallVector<SavedTensor, 1> saved_outputs_;
 };
 
 bool same_elements(const Tensor& a, const Tensor& b) {
-  return a.storage() == b.storage() && a.data() == b.data() && a.dtype() == b.dtype() && a.shape() == b.shape() &&
-         a.strides() == b.strides();
+  return a.storage() == b.storage() && a.layout().offset == b.layout().offset && a.dtype() == b.dtype() &&
+         a.shape() == b.shape() && a.strides() == b.strides();
 }
 
 class Tape final : public Recorder {

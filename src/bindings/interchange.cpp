@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "bindings/bindings.h"
+#include "bindings/tracing.h"
 #include "cpu/channels_last.h"
 #include "ops/api.h"
 
@@ -57,6 +57,7 @@ Tensor own_copy(const Tensor& x) {
 
 template <class Framework>
 nb::ndarray<Framework> lend(const Tensor& x, nb::dlpack::dtype dtype) {
+  x.require_elements();
   cpu::make_plain(x);
   const nb::capsule owner(new Tensor(x.detach()), [](void* tensor) noexcept { delete static_cast<Tensor*>(tensor); });
   const std::vector<size_t> shape(x.shape().begin(), x.shape().end());
@@ -66,14 +67,21 @@ nb::ndarray<Framework> lend(const Tensor& x, nb::dlpack::dtype dtype) {
 }  // namespace
 
 void bind_interchange(nb::module_& module) {
-  module.def("copy_in",
-             [](const nb::ndarray<nb::ro, nb::device::cpu>& array) { return wrap(own_copy(borrow(array))); });
-  module.def("copy_out",
-             [](const Tensor& x) { return lend<nb::numpy>(assign(x.detach()), describe_to_numpy(x.dtype())); });
+  module.def("copy_in", [](const nb::ndarray<nb::ro, nb::device::cpu>& array) {
+    graph::Tracer* owner = tracer();
+    const Intercepting nothing;
+    const Tensor copy = own_copy(borrow(array));
+    return wrap(owner != nullptr ? owner->constant(copy) : copy);
+  });
+  module.def("copy_out", [](const Tensor& x) {
+    untraced(x, "numpy");
+    const Intercepting nothing;
+    return lend<nb::numpy>(assign(x.detach()), describe_to_numpy(x.dtype()));
+  });
   module.def(
       "share_in", [](const nb::ndarray<nb::device::cpu>& array) { return wrap(borrow(array)); }, nb::arg().noconvert());
   module.def("share_out", [](const Tensor& x) {
-    x.storage()->share_out();
+    untraced(x, "DLPack").storage()->share_out();
     return lend<nb::array_api>(x, describe(x.dtype()));
   });
 }

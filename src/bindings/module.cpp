@@ -23,6 +23,7 @@ NB_MODULE(_C, module) {
   python::load_python_types();
   python::bind_ops(module);
   python::bind_autograd(module);
+  python::bind_graph(module);
   python::bind_interchange(module);
 
   module.def("seed", random::seed);

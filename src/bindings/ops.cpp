@@ -3,7 +3,7 @@
 #include <deque>
 #include <string>
 
-#include "bindings/bindings.h"
+#include "bindings/tracing.h"
 #include "ops/dispatch.h"
 #include "ops/table.h"
 
@@ -49,13 +49,13 @@ Attr parse_attr(const Param& param, nb::handle given) {
   }
 }
 
-void parse(const Op& op, std::span<PyObject* const> given, Args& args) {
+void parse(const Op& op, std::span<PyObject* const> given, Args& args, TracedCall* traced = nullptr) {
   require(given.size() == op.params.size(), "takes {} arguments, but got {}", op.params.size(), given.size());
   for (size_t i = 0; i < given.size(); ++i) {
     const Param& param = op.params[i];
     const nb::handle value = given[i];
     if (!param.is_tensor()) {
-      args.attrs.push_back(parse_attr(param, value));
+      if (traced == nullptr || !traced->add_attr(param, value)) args.attrs.push_back(parse_attr(param, value));
     } else if (param.kind == Kind::TensorList) {
       if (!PyList_Check(value.ptr()) && !PyTuple_Check(value.ptr())) refuse(param, "a list of Tensors", value);
       for (const nb::handle item : value) args.inputs.push_back(parse_tensor(param, item));
@@ -66,14 +66,21 @@ void parse(const Op& op, std::span<PyObject* const> given, Args& args) {
   }
 }
 
+Tensors run(const Op& op, std::span<PyObject* const> given, bool in_place) {
+  if (graph::Tracer* owner = tracer()) return parse_traced(*owner, op, given).record(op, in_place);
+  Args args;
+  naming_errors(op.name, [&] { parse(op, given, args); });
+  if (!in_place) return call(op, args);
+  call_in_place(op, args);
+  return {};
+}
+
 const Op& op_of(PyObject* self) { return *table::kOps[PyLong_AsSize_t(self)]; }
 
 PyObject* call_op(PyObject* self, PyObject* const* given, Py_ssize_t count) {
   return guarded([&]() -> nb::object {
     const Op& op = op_of(self);
-    Args args;
-    naming_errors(op.name, [&] { parse(op, {given, given + count}, args); });
-    Tensors results = call(op, args);
+    Tensors results = run(op, {given, given + count}, false);
     if (op.result == Result::None) return nb::none();
     if (op.result == Result::List) return wrap_list(results);
     if (op.result == Result::Tuple) return nb::tuple(wrap_list(results));
@@ -85,10 +92,7 @@ PyObject* call_op(PyObject* self, PyObject* const* given, Py_ssize_t count) {
 
 PyObject* call_op_in_place(PyObject* self, PyObject* const* given, Py_ssize_t count) {
   return guarded([&] {
-    const Op& op = op_of(self);
-    Args args;
-    naming_errors(op.name, [&] { parse(op, {given, given + count}, args); });
-    call_in_place(op, args);
+    run(op_of(self), {given, given + count}, true);
     return nb::borrow(given[0]);
   });
 }
@@ -108,6 +112,14 @@ void define(nb::module_& module, std::string name, size_t op,
 
 }  // namespace
 
+TracedCall parse_traced(graph::Tracer& owner, const Op& op, std::span<PyObject* const> given) {
+  // Reading an array makes a tensor, which is no part of the graph.
+  const Intercepting nothing;
+  TracedCall call{owner};
+  naming_errors(op.name, [&] { parse(op, given, call.args, &call); });
+  return call;
+}
+
 void bind_ops(nb::module_& module) {
   nb::module_ ops = module.def_submodule("ops");
   for (size_t i = 0; i < table::kOps.size(); ++i) {
@@ -115,9 +127,9 @@ void bind_ops(nb::module_& module) {
     define(ops, op.name, i, call_op);
     if (op.has(kInPlace)) define(ops, std::string(op.name) + "_", i, call_op_in_place);
   }
-  module.def("write", sampan::write);
-  module.def("overwrite", overwrite);
-  module.def("replace", replace);
+  for (const Op* op : {&graph::builtin::write, &graph::builtin::overwrite, &graph::builtin::replace}) {
+    module.def(op->name, [op](const Tensor& target, const Tensor& value) { change(*op, {target, value}); });
+  }
 }
 
 }  // namespace sampan::python

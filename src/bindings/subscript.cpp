@@ -1,4 +1,4 @@
-#include "bindings/bindings.h"
+#include "bindings/tracing.h"
 #include "ops/operators.h"
 
 namespace sampan::python {
@@ -52,6 +52,44 @@ Tensor parse_value(nb::handle value, DType dtype) {
   return make_tensor(value, wrap(dtype));
 }
 
+/// Writes subscripts in the form of `builtin::getitem`, after the tensors that `call` has.
+void add_subscripts(TracedCall& call, nb::handle key) {
+  auto& pattern = std::get<std::string>((call.args.attrs = {std::string()})[0]);
+  Ints numbers;
+  const auto add_number = [&](nb::handle given) {
+    const Tensor source = try_operand(given);
+    if (!source)
+      return numbers.push_back(given.is_none() ? graph::kNoBound : std::max(*parse_bound(given), graph::kNoBound + 1));
+    require(!kInexact.has(source.dtype()) && compatible(source.numel(), 1), "an index must be an integer, not {} {}",
+            source.dtype(), source.shape());
+    numbers.push_back(call.read(source, numbers.size()).as<int64_t>());
+  };
+  for (const nb::handle item : PyTuple_Check(key.ptr()) ? nb::borrow<nb::tuple>(key) : nb::make_tuple(key)) {
+    const Tensor operand = try_operand(item);
+    if (PySlice_Check(item.ptr())) {
+      pattern += graph::kRange;
+      for (const char* part : {"start", "stop", "step"}) add_number(item.attr(part));
+    } else if (operand && operand.rank() == 0 && kInt.has(operand.dtype())) {
+      pattern += graph::kPosition;
+      add_number(item);
+    } else {
+      const Subscript subscript = operand ? operand : parse_one(item);
+      constexpr std::array kLetters = {graph::kPosition, graph::kRange, graph::kEllipsis, graph::kNewAxis,
+                                       graph::kTensor};
+      pattern += kLetters[subscript.index()];
+      if (const auto* position = std::get_if<int64_t>(&subscript)) numbers.push_back(*position);
+      if (const auto* tensor = std::get_if<Tensor>(&subscript)) call.args.inputs.push_back(*tensor);
+    }
+  }
+  call.args.attrs.push_back(numbers);
+}
+
+Tensors record(const Op& op, Tensors inputs, nb::handle key) {
+  TracedCall call{*tracer(), {std::move(inputs)}};
+  add_subscripts(call, key);
+  return call.record(op);
+}
+
 template <class Body>
 PyObject* as_op(const char* name, const Body& body) {
   return guarded([&] { return naming_errors(name, body); });
@@ -60,14 +98,21 @@ PyObject* as_op(const char* name, const Body& body) {
 }  // namespace
 
 PyObject* get_subscript(PyObject* self, PyObject* key) {
-  return as_op("getitem", [&] { return wrap(get_item(nb::cast<const Tensor&>(nb::handle(self)), parse(key))); });
+  return as_op("getitem", [&] {
+    const auto& x = nb::cast<const Tensor&>(nb::handle(self));
+    return wrap(tracer() == nullptr ? get_item(x, parse(key)) : record(graph::builtin::getitem, {x}, key)[0]);
+  });
 }
 
 int set_subscript(PyObject* self, PyObject* key, PyObject* value) {
   const nb::object done = nb::steal(as_op("setitem", [&] {
     if (value == nullptr) fail(ErrorKind::InvalidType, "a tensor's elements cannot be deleted");
     const auto& x = nb::cast<const Tensor&>(nb::handle(self));
-    set_item(x, parse(key), parse_value(value, x.dtype()));
+    if (tracer() == nullptr) {
+      set_item(x, parse(key), parse_value(value, x.dtype()));
+    } else {
+      record(graph::builtin::setitem, {x, parse_value(value, x.dtype())}, key);
+    }
     return nb::none();
   }));
   return done.is_valid() ? 0 : -1;

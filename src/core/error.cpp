@@ -19,4 +19,9 @@ Error::Error(ErrorKind kind, std::string detail)
 
 void Error::name_op(std::string_view op) { message_ = fmt::format("({}) {}: {}", tag(kind_), op, detail_); }
 
+void Error::append(std::string_view text) {
+  detail_ += text;
+  message_ += text;
+}
+
 }  // namespace sampan

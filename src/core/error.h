@@ -28,6 +28,7 @@ class Error : public std::exception {
   ErrorKind kind() const { return kind_; }
   const char* what() const noexcept override { return message_.c_str(); }
   void name_op(std::string_view op);
+  void append(std::string_view text);
 
  private:
   ErrorKind kind_;

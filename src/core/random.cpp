@@ -42,6 +42,14 @@ PhiloxStream next_philox_stream() {
   return {state().philox.key, state().philox.number++};
 }
 
+std::function<void()> checkpoint() {
+  const std::scoped_lock lock(state_mutex);
+  return [saved = state()] {
+    const std::scoped_lock lock(state_mutex);
+    state() = saved;
+  };
+}
+
 std::string save_state() {
   const std::scoped_lock lock(state_mutex);
   std::ostringstream text;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <random>
 #include <string>
 
@@ -23,6 +24,9 @@ struct PhiloxStream {
   uint64_t number;
 };
 PhiloxStream next_philox_stream();
+
+/// Returns a function that brings back the present state.
+std::function<void()> checkpoint();
 
 /// The whole state, as text.
 std::string save_state();

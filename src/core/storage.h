@@ -23,10 +23,22 @@ class Storage {
   /// Borrows memory that `owner` keeps alive.
   Storage(std::byte* data, size_t bytes, std::shared_ptr<void> owner)
       : data_(data), bytes_(bytes), owner_(std::move(owner)), shared_out_(true) {}
+  /// Stands for memory while a graph is built.
+  struct Symbolic {};
+  Storage(Symbolic /*unused*/, size_t bytes) : data_(nullptr), bytes_(bytes), symbolic_(true) {}
   Storage(const Storage&) = delete;
   Storage& operator=(const Storage&) = delete;
   ~Storage() {
-    if (!owner_) allocator::release(data_, bytes_);
+    if (!owner_ && !symbolic_) allocator::release(data_, bytes_);
+  }
+
+  bool is_symbolic() const { return symbolic_; }
+  /// Lets go of the contents.
+  void make_symbolic() {
+    if (!owner_ && !symbolic_) allocator::release(data_, bytes_);
+    data_ = nullptr;
+    symbolic_ = true;
+    arrangement_.reset();
   }
 
   std::byte* data() const { return data_; }
@@ -65,6 +77,7 @@ class Storage {
   uint64_t epoch_ = 0;
   Place place_;
   bool shared_out_ = false;
+  bool symbolic_ = false;
 };
 
 }  // namespace sampan

@@ -7,9 +7,17 @@
 namespace sampan {
 namespace {
 
-std::pair<const std::byte*, const std::byte*> address_range(const Tensor& x) {
+std::pair<intptr_t, intptr_t> address_range(const Tensor& x) {
   const auto [low, high] = x.layout().bounds();
-  return {x.storage()->data() + low * x.item_size(), x.storage()->data() + (high + 1) * x.item_size()};
+  const auto start = reinterpret_cast<intptr_t>(x.storage()->data());
+  return {start + low * x.item_size(), start + (high + 1) * x.item_size()};
+}
+
+size_t bytes_of(const Tensor& x) {
+  size_t bytes = 0;
+  require(!__builtin_mul_overflow(std::max<int64_t>(x.numel(), 0), x.item_size(), &bytes),
+          "the size of shape {} in {} does not fit in 64 bits", x.shape(), x.dtype());
+  return bytes;
 }
 
 }  // namespace
@@ -62,11 +70,22 @@ Tensor Tensor::placeholder(const Shape& shape, DType dtype) {
 
 Tensor Tensor::empty(const Shape& shape, DType dtype) {
   Tensor result = placeholder(shape, dtype);
-  size_t bytes = 0;
-  require(!__builtin_mul_overflow(result.numel(), size_of(dtype), &bytes),
-          "the size of shape {} in {} does not fit in 64 bits", shape, dtype);
-  result.impl_->storage = std::make_shared<Storage>(bytes);
+  result.impl_->storage = std::make_shared<Storage>(bytes_of(result));
   return result;
+}
+
+Tensor Tensor::symbolic(const Spec& spec) {
+  Tensor result = placeholder(spec.shape, spec.dtype);
+  result.impl_->storage = std::make_shared<Storage>(Storage::Symbolic(), bytes_of(result));
+  return result;
+}
+
+void Tensor::require_elements() const {
+  if (!storage()->is_symbolic()) return;
+  fail(ErrorKind::PermissionDenied,
+       "a {} tensor of shape {} belongs to a graph, and has no elements; use what Executor.run or the converted "
+       "function returns",
+       dtype(), shape());
 }
 
 std::optional<Layout> Tensor::true_layout() const {
@@ -75,6 +94,7 @@ std::optional<Layout> Tensor::true_layout() const {
 }
 
 Scalar Tensor::item() const {
+  require_elements();
   require(numel() == 1, "a tensor of shape {} is not a single number", shape());
   if (!storage()->arrangement()) return Scalar::load(dtype(), data());
   // Byte by byte, since a view of another dtype may cover several elements, or part of one.

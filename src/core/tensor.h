@@ -41,9 +41,13 @@ class Tensor {
   static Tensor empty(const Shape& shape, DType dtype);
   /// A tensor that has a shape and a dtype but no memory.
   static Tensor placeholder(const Shape& shape, DType dtype);
+  /// A row-major tensor whose elements, and perhaps some lengths, are known only when a graph runs.
+  static Tensor symbolic(const Spec& spec);
 
   explicit operator bool() const { return impl_ != nullptr; }
   bool is(const Tensor& other) const { return impl_ == other.impl_; }
+  /// The same for all handles to this tensor.
+  const void* identity() const { return impl_.get(); }
 
   const Layout& layout() const;
   const Shape& shape() const { return layout().shape; }
@@ -65,6 +69,8 @@ class Tensor {
   T* data() const {
     return reinterpret_cast<T*>(storage()->data() + layout().offset * item_size());
   }
+  /// Throws if the tensor is symbolic.
+  void require_elements() const;
   /// The only element.
   Scalar item() const;
 
@@ -73,6 +79,8 @@ class Tensor {
   Tensor detach() const { return view(layout()); }
   /// Makes this tensor, under every handle to it, view what `other` views. Its history stays.
   void rebind(const Tensor& other) const;
+  /// As `rebind`, keeping the shape, the strides and the dtype.
+  void relocate(std::shared_ptr<Storage> storage, int64_t offset) const;
 
   /// Whether some memory may belong to both.
   bool overlaps(const Tensor& other) const;
@@ -128,6 +136,11 @@ inline DType Tensor::dtype() const { return impl_->dtype; }
 inline bool Tensor::is_contiguous() const { return impl_->contiguous; }
 inline const std::shared_ptr<Storage>& Tensor::storage() const { return impl_->storage; }
 inline History& Tensor::history() const { return impl_->history; }
+
+inline void Tensor::relocate(std::shared_ptr<Storage> storage, int64_t offset) const {
+  impl_->storage = std::move(storage);
+  impl_->layout.offset = offset;
+}
 
 inline bool Tensor::requires_grad() const {
   const History& own = history();

@@ -104,6 +104,11 @@ void min(const Tensor& x, const Ints& axes, bool /*keepdim*/, Tensor& out) { red
 void all(const Tensor& x, const Ints& axes, bool /*keepdim*/, Tensor& out) { reduce<Fold::Min>(x, axes, true, out); }
 void any(const Tensor& x, const Ints& axes, bool /*keepdim*/, Tensor& out) { reduce<Fold::Max>(x, axes, false, out); }
 
+void require_all(const Tensor& condition, const std::string& message) {
+  const std::span flags(condition.data<uint8_t>(), condition.numel());
+  require(std::ranges::count(flags, 0) == 0, "{}", message);
+}
+
 void mean(const Tensor& x, const Ints& axes, bool keepdim, Tensor& out) {
   if (out.numel() == 0) return;
   // Integers add up in int64: their mean fits their dtype where their sum may not.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ops/api.h"
+#include "ops/interception.h"
 #include "ops/promotion.h"
 #include "ops/recorder.h"
 #include "ops/rules/common.h"
@@ -12,6 +13,7 @@ namespace {
 
 Recorder* recorder = nullptr;
 thread_local bool recording = true;
+thread_local Interception intercepting;
 
 bool wants_gradient(const Op& op, const Args& args) {
   if (!recording) return false;
@@ -48,28 +50,15 @@ Specs check(const Op& op, Args& args) {
   return specs;
 }
 
-void launch(const Op& op, const Args& args, Tensors& outputs) {
-  const Place place = args.inputs.empty() ? Place() : args.inputs[0].storage()->place();
-  op.kernels[static_cast<size_t>(place.device)](args, outputs);
-  if (op.result != Result::None) return;
-  for (size_t i = 0; i < args.inputs.size(); ++i) {
-    if (op.params[op.param_of(i)].mutated && args.inputs[i]) args.inputs[i].storage()->bump_epoch();
-  }
-}
-
-Tensors compute(const Op& op, const Args& args, const Specs& specs) {
-  Tensors outputs;
-  for (const Spec& spec : specs) {
-    outputs.push_back(spec.shape.contains(kUnknown) ? Tensor() : Tensor::empty(spec.shape, spec.dtype));
-  }
-  launch(op, args, outputs);
-  return outputs;
+Tensors results_of(const Op& op, const Args& args, const Specs& specs) {
+  if (op.has(kView)) return op.view(args, specs);
+  return intercepting.launcher != nullptr ? intercepting.launcher->compute(op, args, specs) : compute(op, args, specs);
 }
 
 Tensors run(const Op& op, Args& args, const Specs& specs) {
   const bool differentiate = wants_gradient(op, args);
   if (op.composite != nullptr && (differentiate || !op.is_primitive())) return op.composite(args);
-  Tensors outputs = op.has(kView) ? op.view(args, specs) : compute(op, args, specs);
+  Tensors outputs = results_of(op, args, specs);
   // Unrecorded, a view of a tensor with a gradient is cut from it. A plain buffer's may still be written to later.
   if (op.has(kView) && (recording || !args.inputs[0].requires_grad())) {
     for (const Tensor& view : outputs) recorder->record_view(view, args.inputs[0]);
@@ -105,11 +94,38 @@ void set_recorder(Recorder* tape) { recorder = tape; }
 bool grad_enabled() { return recording; }
 void set_grad_enabled(bool enabled) { recording = enabled; }
 
+Interception& interception() { return intercepting; }
+
+void launch(const Op& op, const Args& args, Tensors& outputs) {
+  for (const Tensor& input : args.inputs) {
+    if (input && input.storage()->is_symbolic()) [[unlikely]]
+      input.require_elements();
+  }
+  const Place place = args.inputs.empty() ? Place() : args.inputs[0].storage()->place();
+  op.kernels[static_cast<size_t>(place.device)](args, outputs);
+  if (op.result != Result::None) return;
+  for (size_t i = 0; i < args.inputs.size(); ++i) {
+    if (op.params[op.param_of(i)].mutated && args.inputs[i]) args.inputs[i].storage()->bump_epoch();
+  }
+}
+
+Tensors compute(const Op& op, const Args& args, const Specs& specs) {
+  Tensors outputs;
+  for (const Spec& spec : specs) {
+    outputs.push_back(spec.shape.contains(kUnknown) ? Tensor() : Tensor::empty(spec.shape, spec.dtype));
+  }
+  launch(op, args, outputs);
+  return outputs;
+}
+
 Tensors call(const Op& op, Args& args) {
+  if (intercepting.interceptor != nullptr) return intercepting.interceptor->intercept(op, args, false);
   return naming_errors(op.name, [&] { return run(op, args, check(op, args)); });
 }
 
 void call_in_place(const Op& op, Args& args) {
+  if (intercepting.interceptor != nullptr)
+    return static_cast<void>(intercepting.interceptor->intercept(op, args, true));
   naming_errors(op.name, [&] {
     const Tensor target = args.inputs[0];
     const Specs specs = check(op, args);
@@ -119,6 +135,7 @@ void call_in_place(const Op& op, Args& args) {
       // Count the write first: a kernel that meets a bad value may already have changed some elements.
       target.storage()->bump_version();
       target.storage()->bump_epoch();
+      if (intercepting.launcher != nullptr) return intercepting.launcher->update(op, args);
       auto outputs = one<Tensors>(target);
       return launch(op, args, outputs);
     }
@@ -138,8 +155,8 @@ void write(const Tensor& target, const Tensor& value) {
 }
 
 void overwrite(const Tensor& target, const Tensor& result) {
-  require(result.shape() == target.shape(), "in place, the result must keep the shape {}, but has {}", target.shape(),
-          result.shape());
+  require(compatible(result.shape(), target.shape()), "in place, the result must keep the shape {}, but has {}",
+          target.shape(), result.shape());
   if (result.dtype() == target.dtype()) return write(target, result);
   replace(target, result);
 }

@@ -13,10 +13,12 @@ namespace sampan {
 /// An argument that is not a tensor.
 using Attr = std::variant<bool, int64_t, double, Scalar, Ints, DType, std::string>;
 
+using Attrs = SmallVector<Attr, 4>;
+
 /// The arguments of one call, in a form that is the same for every op.
 struct Args {
   Tensors inputs;
-  SmallVector<Attr, 4> attrs;
+  Attrs attrs;
 };
 
 using Specs = SmallVector<Spec, 2>;

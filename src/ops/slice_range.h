@@ -10,7 +10,7 @@ struct SliceRange {
   SliceRange(int64_t length, int64_t start, int64_t stop, int64_t step) {
     const int64_t lowest = step > 0 ? 0 : -1;
     const auto clamp = [&](int64_t bound) {
-      return std::clamp(bound < 0 ? bound + length : bound, lowest, length + lowest);
+      return std::clamp(bound < 0 ? bound + length : bound, lowest, std::max<int64_t>(length, 0) + lowest);
     };
     first = clamp(start);
     const int64_t distance = clamp(stop) - first;

@@ -56,7 +56,8 @@ class Selection {
       view = unsqueeze(view, {next_});
       mask = reshape(mask, {1});
     }
-    if (!std::equal(mask.shape().begin(), mask.shape().end(), view.shape().begin() + next_)) {
+    if (!std::equal(mask.shape().begin(), mask.shape().end(), view.shape().begin() + next_,
+                    [](int64_t a, int64_t b) { return compatible(a, b); })) {
       fail(ErrorKind::OutOfRange, "a mask of shape {} does not match shape {} from axis {} on", mask.shape(),
            view.shape(), next_);
     }
@@ -97,7 +98,7 @@ Tensor without_leading_ones(Tensor value, int64_t rank) {
 Tensor get_item(const Tensor& x, std::span<const Subscript> subscripts) {
   const Selection selection(x, subscripts);
   if (!selection.indices.empty()) return index_get(selection.view, selection.indices, selection.axis);
-  return selection.view.is(x) ? reshape(x, x.shape()) : selection.view;
+  return selection.view.is(x) ? unsqueeze(x, {}) : selection.view;
 }
 
 void set_item(const Tensor& x, std::span<const Subscript> subscripts, const Tensor& value) {

@@ -28,6 +28,14 @@ Tensor reshape(const Tensor& x, const Ints& /*shape*/, const Shape& out_shape) {
   return view_at(row_major(x), out_shape, row_major_strides(out_shape), 0);
 }
 
+Tensor squeeze(const Tensor& x, const Ints& /*axes*/, const Shape& out_shape) { return reshape(x, {}, out_shape); }
+
+Tensor unsqueeze(const Tensor& x, const Ints& /*axes*/, const Shape& out_shape) { return reshape(x, {}, out_shape); }
+
+Tensor flatten(const Tensor& x, int64_t /*first*/, int64_t /*last*/, const Shape& out_shape) {
+  return reshape(x, {}, out_shape);
+}
+
 Tensor transpose(const Tensor& x, const Ints& order, const Shape& out_shape) {
   Ints strides;
   for (const int64_t axis : order) strides.push_back(x.strides()[axis]);

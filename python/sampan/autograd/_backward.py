@@ -8,6 +8,7 @@ from typing import Any
 from sampan import _C
 from sampan._C import Tensor
 from sampan._errors import describe
+from sampan._tracing import hooks, is_tracing
 
 
 def _tensors(op: str, name: str, given: Any) -> list[Tensor]:
@@ -45,6 +46,8 @@ def backward(
     """Add the gradients of `tensors`, weighted by `grad_tensors` or by ones, to `.grad` of the leaves."""
     _refuse_dump(dump_backward_graph_path)
     roots = _tensors("backward", "tensors", tensors)
+    if is_tracing():
+        hooks.refuse("backward() cannot be part of a graph; call it on what the graph returns, or use paddle.grad")
     _C.backward(roots, _seeds("backward", grad_tensors, roots, AssertionError), bool(retain_graph))
 
 
@@ -69,14 +72,16 @@ def grad(
         raise AssertionError("grad: only_inputs=False is not supported; call backward to fill .grad")
     roots = _tensors("grad", "outputs", outputs)
     no_constants = no_grad_vars is None or (not isinstance(no_grad_vars, Tensor) and not no_grad_vars)
-    grads = _C.grad(
+    arguments = (
         roots,
         _seeds("grad", grad_outputs, roots, ValueError),
         _tensors("grad", "inputs", inputs),
         [] if no_constants else _tensors("grad", "no_grad_vars", no_grad_vars),
-        True,
-        bool(create_graph),
     )
+    if is_tracing():
+        grads = hooks.active().tracer.grad(*arguments, bool(create_graph), bool(allow_unused))
+    else:
+        grads = _C.grad(*arguments, True, bool(create_graph))
     for position, result in enumerate(grads):
         if result is None and not allow_unused:
             raise ValueError(

@@ -7,6 +7,7 @@ from collections.abc import Callable, Generator
 from typing import Any, TypeVar, cast
 
 from sampan import _C
+from sampan._tracing import hooks, is_tracing
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -42,7 +43,7 @@ class _GradMode:
     def __call__(self, function: F) -> F:
         def call(*args: Any, **kwargs: Any) -> Any:
             with _GradMode(self._enabled):
-                return function(*args, **kwargs)
+                return (hooks.convert(function) if is_tracing() else function)(*args, **kwargs)
 
         def generate(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
             # The caller's own mode holds between the steps.

@@ -7,6 +7,7 @@ from typing import Any
 
 from sampan import _C
 from sampan._C import Tensor, ops
+from sampan._tracing import hooks, is_tracing
 from sampan._types import INEXACT
 from sampan.autograd._grad_mode import no_grad
 
@@ -124,17 +125,33 @@ class PyLayer:
         inputs = [x for group in groups for x in group]
         versions = [x.inplace_version for x in inputs]
         with no_grad():
-            returned = cls.forward(ctx, *args, **kwargs)
-        if not _C.is_grad_enabled() or all(x.stop_gradient for x in inputs):
+            returned = (hooks.convert(cls.forward) if is_tracing() else cls.forward)(ctx, *args, **kwargs)
+        if not _C.is_grad_enabled():
             return returned
+        changed = [x for x, version in zip(inputs, versions, strict=True) if x.inplace_version != version]
+        if not is_tracing():
+            return cls._record(ctx, groups, changed, returned)
 
+        # A graph holds the forward step. The backward one stays Python, on the tape.
+        def py_layer(state: dict[str, Any], *rest: Any) -> Any:
+            own = PyLayerContext()
+            vars(own).update(state)
+            return cls._record(own, *rest)
+
+        return hooks.host(py_layer, dict(vars(ctx)), groups, changed, returned, like=returned)
+
+    @classmethod
+    def _record(cls, ctx: PyLayerContext, groups: list[list[Tensor]], changed: list[Tensor], returned: Any) -> Any:
+        """Give what `forward` has returned, and the inputs that it has changed, their place on the tape."""
+        inputs = [x for group in groups for x in group]
+        if all(x.stop_gradient for x in inputs):
+            return returned
         outputs = [output for output in _as_list(returned) if _tensors_in(output)]
         results = [x for output in outputs for x in _tensors_in(output)]
         saved = [item if isinstance(item, Tensor) else None for item in ctx._saved]
         recorded = _C.record_function(cls.__name__, inputs, results, saved, _Step(cls, ctx, groups, outputs))
         constants = {id(x) for x in ctx._constants}
-        written = {id(x) for x, version in zip(inputs, versions, strict=True) if x.inplace_version != version}
-        written -= {id(x) for x in ctx._not_inplace}
+        written = set(map(id, changed)) - set(map(id, ctx._not_inplace))
         ctx._saved = ctx._constants = ctx._not_inplace = ()
 
         fresh = iter(recorded)

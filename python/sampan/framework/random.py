@@ -9,7 +9,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from sampan import _C
+from sampan._tracing import hooks, is_tracing
 from sampan.device import _resolve
+from sampan.framework.mode import building_program, refuse_in_function
 
 if TYPE_CHECKING:
     from sampan._typing import PlaceLike
@@ -36,7 +38,11 @@ class Generator:
 
     def manual_seed(self, seed: int) -> Generator:
         """Start afresh from `seed`."""
-        _C.seed(operator.index(seed) % 2**64)
+        value = operator.index(seed) % 2**64
+        if is_tracing() and not building_program():
+            hooks.host(_C.seed, value, values_only=True)
+        else:
+            _C.seed(value)
         return self
 
     def seed(self) -> int:
@@ -74,12 +80,14 @@ def seed(seed: int) -> Generator:
 def get_rng_state(device: str | None = None) -> list[GeneratorState]:
     """Return the random state of each device of one kind."""
     _resolve(device)
+    refuse_in_function("get_rng_state")
     return [GeneratorState(_C.save_random_state())]
 
 
 def set_rng_state(state_list: Sequence[GeneratorState], device: str | None = None) -> None:
     """Restore what `get_rng_state` returned."""
     _resolve(device)
+    refuse_in_function("set_rng_state")
     if len(state_list) != 1 or not isinstance(state_list[0], GeneratorState):
         raise ValueError(f"(InvalidArgument) set_rng_state: expected one state from get_rng_state, got {state_list!r}")
     _C.load_random_state(state_list[0]._text)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, cast
 from sampan._C import Tensor
 from sampan._errors import describe, invalid
 from sampan._numpy import np
+from sampan._tracing import hooks, is_symbolic
 from sampan._types import OutOfRangeError, parse_dtype
 from sampan._types import dtype as DType
 from sampan.device import _resolve
@@ -42,6 +43,8 @@ def spread(position: int, **names: str) -> Callable[[F], F]:
 
 def integer(value: Any) -> int:
     """Return a whole number, which may be given as a tensor, as Python's."""
+    if is_symbolic(value):
+        return hooks.integer(value)
     try:
         return operator.index(value)
     except TypeError:

@@ -8,6 +8,7 @@ from sampan import _C
 from sampan._C import Tensor, ops
 from sampan._errors import describe
 from sampan._numpy import np
+from sampan._tracing import hooks, is_symbolic
 from sampan._types import COMPLEXES, FLOATS, parse_dtype
 from sampan._types import dtype as DType
 from sampan.device import _resolve
@@ -99,6 +100,8 @@ def to_tensor(
         # uint16 stands for bfloat16's bits, unless another dtype is asked for.
         as_numbers = array.dtype == np.uint16 and wanted not in (None, DType.BFLOAT16)
         result = _from_array(array.astype(np.int64) if as_numbers else array)
+    elif is_symbolic(data):
+        result = hooks.to_tensor(data, wanted, _or_default(None))
     else:
         result = _from_python(data, wanted)
     if wanted is not None and result.dtype is not wanted:
@@ -162,6 +165,8 @@ def numpy(self: Tensor) -> NDArray[Any]:
 @method
 def tolist(x: Tensor) -> Any:
     """Return the elements as nested lists of Python's numbers."""
+    if is_symbolic(x):
+        return hooks.items(x)
     return _C.copy_out(ops.cast(x.detach(), DType.FLOAT32) if x.dtype is DType.BFLOAT16 else x).tolist()
 
 

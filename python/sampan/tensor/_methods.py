@@ -14,6 +14,7 @@ from sampan import _C, autograd
 from sampan._C import Tensor, ops
 from sampan._errors import describe
 from sampan._numpy import np
+from sampan._tracing import hooks, is_tracing
 from sampan._types import INEXACT, parse_dtype
 from sampan.device import Place, _resolve
 from sampan.tensor._convert import to_tensor
@@ -39,7 +40,9 @@ class TensorSize(int):
         return self._shape if dim is None else self._shape[dim]
 
 
-def _size(self: Tensor) -> TensorSize:
+def _size(self: Tensor) -> Any:
+    if is_tracing() and -1 in self._traced_shape:
+        return hooks.size(self)
     size = TensorSize(self._count)
     size._shape = self.shape
     return size
@@ -256,6 +259,9 @@ def set_value(self: Tensor, value: Tensor | NDArray[Any]) -> None:
     """Store values of the same shape and dtype, unseen by the tape."""
     if not isinstance(value, (Tensor, np.ndarray)):
         raise AssertionError(f"set_value takes a Tensor or an array, not {describe(value)}")
+    if is_tracing() and hooks.writes_at_once(self, value):
+        with hooks.tracing(None):
+            return set_value(self, value)
     source = value if isinstance(value, Tensor) else to_tensor(value)
     if source.shape != self.shape or source.dtype is not self.dtype:
         raise AssertionError(
@@ -263,6 +269,7 @@ def set_value(self: Tensor, value: Tensor | NDArray[Any]) -> None:
             f"but the value is {source.dtype} {list(source.shape)}"
         )
     copy_(self, source)
+    return None
 
 
 @method
@@ -374,7 +381,7 @@ def register_hook(self: Tensor, hook: Callable[[Tensor], Tensor | None]) -> Tens
         raise RuntimeError("register_hook: the tensor has stop_gradient=True, so it will get no gradient")
     if not callable(hook):
         raise TypeError(f"(InvalidType) register_hook: the hook must be callable, not {describe(hook)}")
-    return TensorHookRemoveHelper(_C.add_hook(self, hook))
+    return TensorHookRemoveHelper((hooks.add_hook if is_tracing() else _C.add_hook)(self, hook))
 
 
 @method

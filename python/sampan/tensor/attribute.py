@@ -42,7 +42,7 @@ def _tensor(x: object, error: type[Exception] = ValueError) -> Tensor:
 
 def shape(input: Tensor) -> Tensor:
     """Return the length of each axis, as an int64 tensor."""
-    return _C.copy_in(np.array(_tensor(input).shape, np.int64))
+    return _C.shape(_tensor(input))
 
 
 @method

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
 from sampan._numpy import np
+from sampan._tracing import hooks, is_tracing
 from sampan._types import dtype as DType
 from sampan._types import parse_dtype
 from sampan.tensor import joining
@@ -74,7 +75,9 @@ def _fill_in(shape: IntsLike, old: list[int]) -> list[int]:
 @spread(1, x="input")
 def reshape(x: Tensor, shape: IntsLike, name: str | None = None) -> Tensor:
     """Give `x` another shape, in which 0 keeps a length and one -1 takes the rest. It copies only if it must."""
-    if not isinstance(shape, (list, tuple)) or 0 in shape:
+    if is_tracing():
+        shape = hooks.fill_in(integers(shape), shape_of(x), _fill_in)
+    elif not isinstance(shape, (list, tuple)) or 0 in shape:
         shape = _fill_in(shape, shape_of(x))
     return ops.reshape(x, shape)
 

@@ -8,7 +8,9 @@ from typing import Any
 
 from sampan._C import Tensor
 from sampan._errors import invalid
+from sampan._tracing import hooks, is_symbolic
 from sampan._types import dtype_name
+from sampan.framework.mode import untraced
 from sampan.tensor._arguments import integer
 from sampan.tensor._define import method
 
@@ -75,6 +77,13 @@ def _lay_out(values: Any, rank: int, indent: int, cell: Callable[[Any], str], wi
 
 @method
 def __repr__(self: Tensor) -> str:
+    if self._is_symbolic or is_symbolic(self):
+        return hooks.describe(self)
+    with untraced():
+        return _text(self)
+
+
+def _text(self: Tensor) -> str:
     # An empty tensor still prints a line for each of its rows.
     values = _edges(self.detach()) if math.prod(filter(None, self.shape)) > _options["threshold"] else self.tolist()
     numbers = list(_numbers(values))

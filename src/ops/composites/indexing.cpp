@@ -11,7 +11,8 @@ Tensors coordinates(const Tensor& x, const Tensor& index, int64_t axis) {
   Tensors result;
   for (int64_t other = 0; other < x.rank(); ++other) {
     Shape shape(x.rank(), 1);
-    shape[other] = index.dim(other);
+    // For an unknown length only the result's shape is wanted, and 1 broadcasts to it.
+    shape[other] = index.dim(other) == kUnknown ? 1 : index.dim(other);
     result.push_back(other == along ? index : reshape(arange(0, shape[other], 1, DType::Int64), shape));
   }
   return result;

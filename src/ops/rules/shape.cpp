@@ -43,6 +43,36 @@ Spec reshape(const Tensor& x, Ints& shape) {
   return result;
 }
 
+Spec squeeze(const Tensor& x, Ints& axes) {
+  for (int64_t& axis : axes) axis = normalize_axis(axis, x.rank());
+  Spec result{{}, x.dtype()};
+  for (int64_t axis = 0; axis < x.rank(); ++axis) {
+    // An unknown length is taken to be 1 only if its axis is named.
+    const bool goes = axes.empty() ? x.dim(axis) == 1 : axes.contains(axis) && compatible(x.dim(axis), 1);
+    if (!goes) result.shape.push_back(x.dim(axis));
+  }
+  return result;
+}
+
+Spec unsqueeze(const Tensor& x, Ints& axes) {
+  Spec result = x.spec();
+  for (int64_t& axis : axes) result.shape.insert(axis = normalize_axis(axis, std::ssize(result.shape) + 1), 1);
+  return result;
+}
+
+Spec flatten(const Tensor& x, int64_t& first, int64_t& last) {
+  require(normalize_axis(first, x.rank()) <= normalize_axis(last, x.rank()),
+          "the first axis, {}, comes after the last, {}, in shape {}", first, last, x.shape());
+  first = normalize_axis(first, x.rank());
+  last = normalize_axis(last, x.rank());
+  if (x.rank() == 0) return {{1}, x.dtype()};
+  const int64_t* lengths = x.shape().begin();
+  Spec result{Shape(lengths, lengths + first), x.dtype()};
+  result.shape.push_back(product({lengths + first, lengths + last + 1}));
+  result.shape.append(lengths + last + 1, x.shape().end());
+  return result;
+}
+
 Spec transpose(const Tensor& x, Ints& order) {
   const Ints given = order;
   Spec result{{}, x.dtype()};

@@ -33,6 +33,11 @@ RECORDS = {
     "isnan": unary(np.isnan),
     "isinf": unary(np.isinf),
     "isfinite": unary(np.isfinite),
+    "require_all": Record(
+        lambda condition, message: [],
+        [(np.ones(shape, bool), "unused") for shape in [(2, 3), (), (0,)]],
+        [Bad((MASK, "a {} is negative"), "a {} is negative")],
+    ),
     "where": Record(
         np.where,
         [

@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from sampan._C import Tensor, ops
 from sampan._errors import describe, invalid
 from sampan._numpy import np
+from sampan._tracing import hooks as graph_hooks
+from sampan._tracing import is_tracing
 from sampan._types import FLOATS, parse_dtype
 from sampan._types import dtype as DType
 from sampan.device import _resolve
@@ -129,16 +131,18 @@ class Layer(Tree):
 
     def __call__(self, /, *inputs: Any, **kwargs: Any) -> Any:
         """Run `forward`, between the hooks."""
-        if self._forward_pre_hooks or self._forward_post_hooks:
+        if self._forward_pre_hooks or self._forward_post_hooks or is_tracing():
             return self._call_with_hooks(inputs, kwargs)
         return self.forward(*inputs, **kwargs)
 
     def _call_with_hooks(self, inputs: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         outputs = None
         called = set()
+        convert = graph_hooks.convert if is_tracing() else lambda function: function
 
         def after(key: int, hook: Hook) -> Any:
             called.add(key)
+            hook = convert(hook)
             result = (
                 hook(self, inputs, kwargs, outputs) if key in self._hooks_with_kwargs else hook(self, inputs, outputs)
             )
@@ -148,13 +152,13 @@ class Layer(Tree):
             # A hook may remove itself, so each loop runs over a copy.
             for key, hook in list(self._forward_pre_hooks.items()):
                 if key not in self._hooks_with_kwargs:
-                    if (result := hook(self, inputs)) is not None:
+                    if (result := convert(hook)(self, inputs)) is not None:
                         inputs = result if isinstance(result, tuple) else (result,)
-                elif (result := hook(self, inputs, kwargs)) is not None:
+                elif (result := convert(hook)(self, inputs, kwargs)) is not None:
                     if not (isinstance(result, tuple) and len(result) == 2):
                         raise RuntimeError(f"a pre-hook must return None or (args, kwargs), not {describe(result)}")
                     inputs, kwargs = result
-            outputs = self.forward(*inputs, **kwargs)
+            outputs = convert(self.forward)(*inputs, **kwargs)
             for key, hook in list(self._forward_post_hooks.items()):
                 outputs = after(key, hook)
         except Exception:

@@ -1,0 +1,316 @@
+"""Branches and loops that depend on tensors.
+
+Each side is traced from the same Python state. Whatever it changes, be that a variable, an attribute or a list, is
+found by a snapshot, put back, and then given the value that the graph chooses.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import dis
+import traceback
+import types
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, NoReturn
+
+from sampan._C import Tensor, ops
+from sampan._graph.choice import Choice, distribute
+from sampan._graph.forms import Array, Either, Fixed, Form, Forms, Leaves
+from sampan._graph.lists import Varying, varies
+from sampan._graph.names import is_library
+from sampan._graph.number import KINDS, Number, as_tensor, kind_of, number
+from sampan._graph.places import MISSING, Cell, Elements, Items, Place, is_a
+from sampan._graph.state import Snapshot
+from sampan._graph.trace import Trace, Type, active, current, host, refuse
+from sampan._types import dtype as DType
+
+Action = Callable[[], Any]
+
+_MAX_DEPTH = 40
+_MAX_PASSES = 12
+
+
+def truth(value: Any) -> Any:
+    """Do `bool()`, which gives a Number if the answer is known only when the graph runs."""
+    if type(value) is bool or current() is None:
+        return bool(value)
+    if type(value) is Choice:
+        return distribute(truth, value)
+    if is_a(value, Tensor):
+        if -1 not in value._traced_shape and value._count != 1:
+            return bool(value)
+        value = number(value)
+    if is_a(value, Number):
+        return value.to(bool)
+    return Varying(value).length() > 0 if varies(value) else bool(value)  # type: ignore[operator]
+
+
+@contextlib.contextmanager
+def _watching(trace: Trace, roots: Iterable[Any]) -> Iterator[Snapshot]:
+    if trace.depth == _MAX_DEPTH:
+        refuse(
+            f"branches and loops on tensors are nested over {_MAX_DEPTH} deep, as in a recursion that a tensor ends; "
+            "write it as a `while` loop"
+        )
+    outer = trace.snapshot
+    watched, labels = zip(*trace.roots, *((root, "") for root in (*roots, None)), strict=True)
+    trace.snapshot = snapshot = Snapshot(watched, outer, labels)
+    trace.depth += 1
+    try:
+        yield snapshot
+    finally:
+        trace.snapshot = outer
+        trace.depth -= 1
+
+
+@contextlib.contextmanager
+def _inside(trace: Trace, block: int) -> Iterator[list[bool]]:
+    """Record in a block. The list ends up with whether that spoiled something known."""
+    spoils: list[bool] = []
+    trace.tracer.enter(block)
+    try:
+        yield spoils
+    finally:
+        spoils.append(trace.tracer.leave())
+
+
+def _forms_for(snapshot: Snapshot, places: Iterable[Place]) -> Forms:
+    return Forms(snapshot.reached, frozenset(id(place.holder) for place in places))
+
+
+def _cover(place: Place, forms: Forms, a: Form, b: Form) -> Form:
+    """Return the form of a place that has one of two. A variable may be unbound on one path, as long as it is unused."""
+    unbound = [form == Fixed(MISSING) for form in (a, b)]
+    if type(place) is Cell and any(unbound):
+        return forms.seal(b if unbound[0] else a)
+    if any(unbound) and not all(unbound):
+        refuse(f"{place} is added or deleted depending on a tensor; give it a first value before the branch or loop")
+    if type(place) is Elements or (type(place) is Items and not is_a(place.holder, list)):
+        refuse(f"{place} is changed depending on a tensor; use a tensor, or a list of them")
+    form = forms.join(a, b)
+    if type(place) is Items and type(form) is Either:
+        refuse(f"the length of {place} depends on a tensor, so it must hold tensors of one dtype and rank, or numbers")
+    return form
+
+
+def _leaves(form: Form, value: Any, forms: Forms) -> Leaves:
+    return form.absent() if value is MISSING else form.leaves(value, forms)
+
+
+# Branches
+
+
+def _raise(error: Exception, where: types.TracebackType | None) -> NoReturn:
+    raise error.with_traceback(where)
+
+
+def _is_deliberate(error: Exception) -> bool:
+    """Tell a `raise` or an `assert` of the user's from a fault that tracing has met."""
+    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+    if is_library(frame.f_globals.get("__name__")):
+        return frame.f_code.co_name == "assert_"
+    return any(each.opname == "RAISE_VARARGS" for each in dis.get_instructions(frame.f_code))
+
+
+class _Side(NamedTuple):
+    block: int
+    changes: dict[Place, Any]
+    dead: Collection[Place]
+    error: Exception | None
+
+
+def _trace_side(
+    trace: Trace, snapshot: Snapshot, action: Action, result: Place, dead: Callable[[], Collection[Place]], defers: bool
+) -> _Side:
+    block = trace.tracer.add_block()
+    try:
+        with _inside(trace, block):
+            try:
+                value = action()
+            except Exception as error:
+                if not (defers or _is_deliberate(error)):
+                    raise
+                if trace.handlers:
+                    refuse("an error that depends on a tensor may be caught here, which a graph cannot do; use `if`")
+                host(lambda error=error, where=error.__traceback__: _raise(error, where), values_only=True)
+                return _Side(block, {}, (), error)
+        return _Side(block, {result: value, **snapshot.changes()}, dead(), None)
+    finally:
+        snapshot.restore()
+
+
+def branch(
+    test: Any,
+    then: Action,
+    otherwise: Action,
+    roots: Iterable[Any],
+    dead: Callable[[], Collection[Place]] = tuple,
+    defers: bool = False,
+) -> Any:
+    """Do `then() if test else otherwise()`. `roots` reach the Python state that they may change.
+
+    After a side has run, `dead` names the variables that it leaves unused. An error that a side raises on purpose is
+    raised by the graph, and with `defers` any error is.
+    """
+    if type(test := truth(test)) is bool:
+        return then() if test else otherwise()
+    trace, result = active(), Cell(types.CellType(), "the result")
+    with _watching(trace, roots) as snapshot:
+        sides = [_trace_side(trace, snapshot, action, result, dead, defers) for action in (then, otherwise)]
+    places = {place: None for side in sides for place in side.changes}
+    forms = _forms_for(snapshot, places)
+
+    merged: dict[tuple[int, int], tuple[Form, list[Any], list[Place]]] = {}
+    for place in places:
+        values = [
+            MISSING if side.error else side.changes[place] if place in side.changes else snapshot.original(place)
+            for side in sides
+        ]
+        if any(side.error for side in sides):
+            form = forms.seal(Fixed(values[bool(sides[0].error)]))
+        elif type(form := _cover(place, forms, *map(Fixed, values))) is Either:
+            for i, side in enumerate(sides):
+                if place in side.dead and is_a(values[1 - i], Tensor):
+                    form, values[i] = Array(Type.of(values[1 - i])), MISSING
+        # Two names for one object stay so.
+        merged.setdefault((id(values[0]), id(values[1])), (form, values, []))[2].append(place)
+
+    for i, side in enumerate(sides):
+        with _inside(trace, side.block):
+            trace.tracer.set_results(
+                [x for form, values, _ in merged.values() for x in _leaves(form, values[i], forms)]
+            )
+    kinds = [each for form, _, _ in merged.values() for each in form.types()]
+    outputs = iter(trace.tracer.add_control([test.tensor], [side.block for side in sides], kinds))
+    if sides[0].error and sides[1].error:
+        raise sides[0].error
+    for form, _, names in merged.values():
+        value = form.build(outputs)
+        for place in names:
+            place.write(value)
+    return result.read()
+
+
+def switch(index: Any, options: Sequence[Any], action: Callable[[Any], Any], roots: Sequence[Any]) -> Any:
+    """Do `action(options[index])`, for an index that is in range."""
+    if len(options) == 1:
+        return action(options[0])
+    half = len(options) // 2
+    return branch(
+        index < half,
+        lambda: switch(index, options[:half], action, roots),
+        lambda: switch(index - half, options[half:], action, roots),
+        roots,
+        defers=True,
+    )
+
+
+# Loops
+
+
+def loop(test: Number, step: Action, roots: Iterable[Any], carried: Iterable[Place] = ()) -> None:
+    """Call `step` while `test`, and then what it returns, is true. It is sure to change the tensors in `carried`.
+
+    The body is traced until the forms of what it changes cover all that it can give them.
+    """
+    trace = active()
+    with _watching(trace, roots) as snapshot:
+        forms = _forms_for(snapshot, ())
+        state = {place: forms.expose(Fixed(place.read())) for place in carried}
+        for _ in range(_MAX_PASSES):
+            first = [x for place, form in state.items() for x in _leaves(form, snapshot.original(place), forms)]
+            kinds = [each for form in state.values() for each in form.types()]
+            block = trace.tracer.add_block()
+            with _inside(trace, block) as spoils:
+                _assign(state, trace.tracer.add_params(kinds, first))
+                goes_on, last = _trace_round(snapshot, step, state)
+                before, forms = dict(state), _forms_for(snapshot, last)
+                for place, value in last.items():
+                    state[place] = _cover(place, forms, state.get(place, Fixed(snapshot.original(place))), Fixed(value))
+                unsettled = [place for place, form in state.items() if form != before.get(place)]
+                if not unsettled:
+                    results = [x for place, form in state.items() for x in _leaves(form, last[place], forms)]
+                    trace.tracer.set_results([goes_on, *results])
+            if not unsettled and not spoils[0]:
+                return _assign(state, trace.tracer.add_control([test.tensor, *first], [block], kinds))
+    refuse(
+        f"{', '.join(map(str, unsettled)) or 'something'} gets a new type, rank or structure in every round of a loop "
+        "that depends on a tensor; keep it to a tensor of one rank, a number, or a flat list of those"
+    )
+
+
+def _trace_round(snapshot: Snapshot, step: Action, state: dict[Place, Form]) -> tuple[Tensor, dict[Place, Any]]:
+    try:
+        goes_on = as_tensor(truth(step()), DType.BOOL)
+        return goes_on, {place: place.read() for place in state} | snapshot.changes()
+    except Exception as error:
+        if _is_deliberate(error):
+            refuse(f"a loop that depends on a tensor raises {type(error).__name__} in every round; use `if`")
+        raise
+    finally:
+        snapshot.restore()
+
+
+def _assign(state: dict[Place, Form], tensors: Iterable[Tensor]) -> None:
+    leaves = iter(tensors)
+    for place, form in state.items():
+        place.write(form.build(leaves))
+
+
+# The functional forms, whose results are tensors
+
+
+def _as_tensors(value: Any) -> Any:
+    """Turn the numbers and choices in a result into tensors, as Paddle's `cond` and `while_loop` give them."""
+    if type(value) is Choice:
+        options = [_as_tensors(option) for option in value.options if not is_a(option, Number)]
+        like = max((x for x in options if is_a(x, Tensor)), key=lambda x: x.ndim, default=None)
+        if like is None or not all(is_a(x, Tensor) or kind_of(x) for x in value.options):
+            raise TypeError("(InvalidType) every path must give the same nesting of tensors")
+        return distribute(lambda x: _conformed(x, like), value)
+    if is_a(value, Number):
+        return value.tensor.astype(DType.FLOAT32 if value.kind is float else KINDS[value.kind])
+    if type(value) is dict:
+        return {key: _as_tensors(item) for key, item in value.items()}
+    return type(value)(map(_as_tensors, value)) if type(value) in (list, tuple) else value
+
+
+def _conformed(x: Any, like: Tensor) -> Tensor:
+    x = x.astype(like.dtype) if is_a(x, Tensor) else as_tensor(x, like.dtype)
+    return ops.unsqueeze(x, [0] * (like.ndim - x.ndim))
+
+
+def _state_of(*functions: Callable[..., Any]) -> Sequence[Any]:
+    """In static mode, Python code runs once and for all, whatever branch it is in."""
+    return () if active().kind == "program" else functions
+
+
+def cond(pred: Any, true_fn: Action, false_fn: Action) -> Any:
+    """Trace `static.nn.cond`."""
+    convert = active().convert
+    # Both sides are built even if the test is known: they may create parameters.
+    test = Number(ops.cast(ops.reshape(pred, ()), DType.BOOL)) if is_a(pred, Tensor) else pred
+    return _as_tensors(branch(test, convert(true_fn), convert(false_fn), _state_of(true_fn, false_fn)))
+
+
+def while_loop(test: Callable[..., Any], body: Callable[..., Any], values: list[Any]) -> Any:
+    """Trace `static.nn.while_loop`."""
+    cells = [types.CellType(value) for value in values]
+    places = [Cell(cell, f"loop_vars[{i}]") for i, cell in enumerate(cells)]
+
+    def step() -> Any:
+        results = body(*(place.read() for place in places))
+        for place, value in zip(places, results, strict=True):
+            place.write(value)
+        return test(*results)
+
+    first = Number(as_tensor(truth(test(*values)), DType.BOOL))
+    loop(first, step, [*cells, *_state_of(test, body)], [place for place in places if is_a(place.read(), Tensor)])
+    return [_as_tensors(place.read()) for place in places]
+
+
+def by_mode(train_fn: Action, test_fn: Action) -> Any:
+    """Call `train_fn`. A Program also gets `test_fn`, for its `clone(for_test=True)`."""
+    if (trace := current()) is None or trace.kind != "program":
+        return train_fn()
+    return branch(Number(trace.emit("training", True, result=Type((), DType.BOOL))), train_fn, test_fn, ())

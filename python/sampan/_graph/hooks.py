@@ -1,0 +1,186 @@
+"""What Tensor's members and Sampan's functions do differently while a graph is being built."""
+
+from __future__ import annotations
+
+import math
+import operator
+import sys
+from collections.abc import Callable
+from types import FrameType
+from typing import Any
+
+from sampan._C import Tensor, ops
+from sampan._graph.control import by_mode
+from sampan._graph.lists import Splice, Varying, varies
+from sampan._graph.names import is_library
+from sampan._graph.number import KINDS, Length, Number, as_tensor, kind_of, number
+from sampan._graph.places import is_a
+from sampan._graph.spelling import spell
+from sampan._graph.trace import active, current, host, is_symbolic, refuse, tracing, unchanged
+from sampan._types import INEXACT, Size, dtype_name
+from sampan._types import dtype as DType
+
+__all__ = ["active", "by_mode", "host", "refuse", "tracing"]
+
+_REMEDIES = {
+    "numpy": "NumPy and Python cannot read a tensor whose elements are known only when the graph runs; "
+    "use Paddle's functions, or return the tensor and read it outside",
+}
+
+
+def locate() -> str:
+    """Say which line of the user's is running."""
+    frame: FrameType = sys._getframe(1)
+    while frame.f_back is not None and is_library(frame.f_globals.get("__name__")):
+        frame = frame.f_back
+    return f"{frame.f_code.co_filename}:{frame.f_lineno}".encode(errors="replace").decode()
+
+
+def _gets_numbers(x: Tensor, reader: FrameType) -> bool:
+    """In static mode the user's code sees -1 for an unknown length, as in Paddle."""
+    if (trace := current()) is None or not trace.holds(x):
+        return False
+    return trace.kind != "program" or trace.convert is not unchanged or _is_sampan(reader)
+
+
+def _is_sampan(frame: FrameType) -> bool:
+    module = frame.f_globals.get("__name__", "")
+    return is_library(module) and module.startswith("sampan.") and not module.startswith("sampan.static._")
+
+
+def _lengths(x: Tensor) -> Size:
+    return Size(Length(x, axis) if length == -1 else length for axis, length in enumerate(x._traced_shape))  # type: ignore[misc]
+
+
+def lengths(x: Tensor) -> Any:
+    """Return a shape that has unknown lengths."""
+    return _lengths(x) if _gets_numbers(x, sys._getframe(1)) else x._traced_shape
+
+
+def count(x: Tensor) -> Any:
+    """Return a number of elements that is unknown."""
+    return math.prod(_lengths(x)) if _gets_numbers(x, sys._getframe(1)) else -1
+
+
+class _Count(Number):
+    """`Tensor.size`, which can also be called."""
+
+    shape: Size
+
+    def __call__(self, dim: int | None = None) -> Any:
+        return self.shape if dim is None else self.shape[dim]
+
+
+def size(x: Tensor) -> Any:
+    """Do `Tensor.size` for a shape that has unknown lengths."""
+    if not _gets_numbers(x, sys._getframe(2)):
+        return -1
+    total: Any = math.prod(_lengths(x))
+    result = _Count(total.tensor, total.guess)
+    result.shape = _lengths(x)
+    return result
+
+
+def item(x: Tensor) -> Any:
+    """Return the only element."""
+    if is_symbolic(x):
+        return number(x)
+    with tracing(None):
+        return x._item()
+
+
+def integer(value: Any) -> Any:
+    """Return a symbolic tensor or number as a whole number."""
+    found = number(value) if is_a(value, Tensor) else value
+    return found.to(int) if is_a(found, Number) else operator.index(found)
+
+
+def items(x: Tensor) -> Any:
+    """Do `tolist` for a symbolic tensor."""
+    if -1 in x._traced_shape or x._count > 4096:
+        refuse(_REMEDIES["numpy"])
+    return number(x) if x.ndim == 0 else [items(row) for row in x]
+
+
+def fill_in(shape: list[Any], old: list[Any], known: Callable[[Any, Any], list[int]]) -> list[Any]:
+    """Settle the 0s of a shape for `reshape`, and its -1 if the unknown lengths cancel. `known` does it for ints."""
+    if not holds_symbolic([shape, old]):
+        return known(shape, old) if 0 in shape else shape
+    shape = [old[axis] if type(n) is int and n == 0 and axis < len(old) else n for axis, n in enumerate(shape)]
+    unknown = [
+        sorted(n.key if type(n) is Length else (0, 0) for n in each if type(n) is not int) for each in (shape, old)
+    ]
+    given, total = (math.prod(n for n in each if type(n) is int) for each in (shape, old))
+    if unknown[0] == unknown[1] and given < 0 and total % given == 0:
+        return [total // -given if type(n) is int and n == -1 else n for n in shape]
+    return shape
+
+
+def describe(x: Tensor) -> str:
+    """Do `repr` for a symbolic tensor."""
+    shape = list(x._traced_shape)
+    return spell(f"Variable(shape={shape}, dtype={dtype_name(x.dtype)}, stop_gradient={x.stop_gradient})")
+
+
+def check_use(x: Tensor, use: str) -> None:
+    """Refuse what needs a real tensor, or its place on the tape."""
+    if is_symbolic(x) or (use != "numpy" and active().kind != "program"):
+        refuse(
+            _REMEDIES.get(use, f"{use} cannot be part of a graph; use it outside, or take gradients with paddle.grad")
+        )
+
+
+def convert(function: Any) -> Any:
+    """Return what to call in the place of a function that may be the user's."""
+    return active().convert(function)
+
+
+def writes_at_once(x: Tensor, value: Any) -> bool:
+    """In static mode, giving a real tensor real values is no part of the program."""
+    return active().kind == "program" and not active().holds(x) and not is_symbolic(value)
+
+
+def retain_grads(x: Tensor) -> None:
+    """Make the tensor that the graph computes keep its gradient."""
+    host(Tensor.retain_grads, x)
+
+
+def add_hook(x: Tensor, hook: Callable[..., Any]) -> Callable[[], bool]:
+    """Give the tensor that the graph computes a hook."""
+
+    def register_hook(real: Tensor) -> None:
+        if not real.stop_gradient:
+            real.register_hook(hook)
+
+    host(register_hook, x)
+    return lambda: refuse("a hook that a graph registers cannot be removed; register it outside the converted function")
+
+
+def holds_symbolic(data: Any) -> bool:
+    """Tell whether nested lists hold what NumPy could not read."""
+    return any(map(holds_symbolic, data)) if is_a(data, (list, tuple)) else is_symbolic(data)
+
+
+def to_tensor(data: Any, dtype: DType | None, default: DType) -> Tensor:
+    """Stack nested lists of symbolic tensors and numbers. Python's floats count as the `default` dtype."""
+
+    def flat(value: Any) -> list[Any]:
+        return [leaf for item in value for leaf in flat(item)] if is_a(value, (list, tuple)) else [value]
+
+    def stacked(value: Any) -> Tensor:
+        if varies(value):
+            return Varying(value).join("stack", 0).astype(wanted)
+        if is_a(value, (list, tuple)):
+            return ops.stack([stacked(item) for item in value], 0)
+        return value.detach().astype(wanted) if is_a(value, Tensor) else as_tensor(value, wanted)
+
+    def dtype_of(leaf: Any) -> DType:
+        if type(leaf) is Splice and leaf.kind is None:
+            leaf = leaf.tensor
+        kind = leaf.kind if type(leaf) is Splice else kind_of(leaf)
+        return leaf.dtype if kind is None else default if kind is float else KINDS[kind]
+
+    # Any float is wider than any integer.
+    widest = max(map(dtype_of, flat(data)), key=lambda each: (each in INEXACT, each is not DType.BOOL, each.value))
+    wanted = dtype or widest
+    return ops.assign(stacked(data)).detach()

@@ -1,0 +1,255 @@
+"""Python's own functions, for values that are known only when the graph runs."""
+
+from __future__ import annotations
+
+import functools
+import math
+import operator
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import sampan
+from sampan._C import Tensor, ops
+from sampan._graph import control
+from sampan._graph.forms import holds_traced
+from sampan._graph.hooks import holds_symbolic
+from sampan._graph.lists import Varying, varies
+from sampan._graph.number import Number, combine, kind_of
+from sampan._graph.places import is_a
+from sampan._graph.trace import active, host, is_symbolic, refuse
+
+REPLACEMENTS: dict[Any, Callable[..., Any]] = {}
+
+
+def _replaces(*originals: Any) -> Callable[[Callable[..., Any]], None]:
+    """Register a function that takes the original and its arguments."""
+
+    def register(function: Callable[..., Any]) -> None:
+        REPLACEMENTS.update({original: functools.partial(function, original) for original in originals})
+
+    return register
+
+
+def plain(value: Any) -> Any:
+    """Return a tensor's only element, and anything else as it is."""
+    return value.item() if is_a(value, Tensor) and is_symbolic(value) else value
+
+
+# Sequences
+
+
+class Indexed:
+    """A sequence as its length, which may be a Number, and a function from positions to items."""
+
+    def __init__(self, length: Any, item: Callable[[Any], Any]) -> None:
+        self.length, self.item = length, item
+
+    def __iter__(self) -> Iterator[Any]:
+        refuse("only a `for` statement can loop over something whose length depends on a tensor; use one")
+
+
+def _range(start: Any, stop: Any, step: Any) -> Indexed:
+    return Indexed(_extreme(max, -((start - stop) // step), 0), lambda i: start + i * step)
+
+
+def as_indexed(items: Any) -> Indexed | None:
+    """Describe something that a graph's loop can go through."""
+    if type(items) is range:
+        return _range(items.start, items.stop, items.step)
+    if is_a(items, Tensor) and items.ndim > 0:
+        return Indexed(items.shape[0], items.__getitem__)
+    if varies(items):
+        return Indexed(Varying(items).length(), Varying(list(items)).__getitem__)
+    return items if type(items) is Indexed else None
+
+
+def _has_unknown_length(items: Any) -> bool:
+    return type(items) is Indexed or varies(items) or (is_a(items, Tensor) and items._traced_shape[:1] == [-1])
+
+
+def _indexed(items: Any) -> Indexed:
+    if (indexed := as_indexed(items)) is not None:
+        return indexed
+    listed = list(items)
+    return Indexed(len(listed), functools.partial(pick, listed))
+
+
+def pick(items: Any, index: Any) -> Any:
+    """Do `items[index]` for a sequence of Python's and an index that is a Number."""
+    options = [items[i] for i in range(len(items))]
+    position = index + (index < 0) * len(options)
+    # The positions just outside stand for all that raise IndexError.
+    clamped = _extreme(min, _extreme(max, position, -1), len(options))
+    return control.switch(clamped + 1, [len(options), *range(len(options) + 1)], options.__getitem__, [options])
+
+
+@_replaces(range)
+def _(original: Any, *bounds: Any) -> Any:
+    bounds = tuple(map(plain, bounds))
+    if not any(is_a(bound, Number) for bound in bounds):
+        return original(*bounds)
+    numbers = [bound.to(int) if is_a(bound, Number) else operator.index(bound) for bound in bounds]
+    return _range(*([0, *numbers, 1] if len(numbers) == 1 else [*numbers, 1][:3]))
+
+
+@_replaces(len)
+def _(original: Any, items: Any) -> Any:
+    return _indexed(items).length if _has_unknown_length(items) else original(items)
+
+
+@_replaces(enumerate)
+def _(original: Any, iterable: Any, start: Any = 0) -> Any:
+    first = plain(start)
+    if not _has_unknown_length(iterable):
+        return (
+            ((first + i, item) for i, item in original(iterable)) if is_symbolic(first) else original(iterable, first)
+        )
+    indexed = _indexed(iterable)
+    return Indexed(indexed.length, lambda i: (first + i, indexed.item(i)))
+
+
+@_replaces(reversed)
+def _(original: Any, items: Any) -> Any:
+    if not _has_unknown_length(items):
+        return original(items)
+    indexed = _indexed(items)
+    return Indexed(indexed.length, lambda i: indexed.item(indexed.length - 1 - i))
+
+
+@_replaces(zip)
+def _(original: Any, *iterables: Any, strict: bool = False) -> Any:
+    if not any(map(_has_unknown_length, iterables)):
+        return original(*iterables, strict=strict)
+    parts = [_indexed(items) for items in iterables]
+    if strict:
+        host(lambda *lengths: list(original(*map(range, lengths), strict=True)), *(part.length for part in parts))
+    return Indexed(_extreme(min, *(part.length for part in parts)), lambda i: tuple(part.item(i) for part in parts))
+
+
+@_replaces(sampan.concat, sampan.stack)
+def _(original: Any, *args: Any, **kwargs: Any) -> Any:
+    items = args[0] if args else kwargs.get("x", kwargs.get("tensors"))
+    if not varies(items) or kwargs.get("out") is not None:
+        return original(*args, **kwargs)
+    return Varying(items).join(original.__name__, args[1] if args[1:] else kwargs.get("axis", kwargs.get("dim", 0)))
+
+
+@_replaces(list, tuple, isinstance, sampan.to_tensor)
+def _(original: Any, *args: Any, **kwargs: Any) -> Any:
+    """These can take a list of unknown length as it is."""
+    return original(*args, **kwargs)
+
+
+@_replaces(sum)
+def _(original: Any, items: Any, start: Any = 0) -> Any:
+    if not _has_unknown_length(items):
+        return original(items, start)
+    from sampan.jit._flow import Flow
+
+    total = start
+
+    def add(item: Any) -> None:
+        nonlocal total
+        total = total + item
+
+    with Flow(lambda: total) as flow:
+        flow.each(items, add)
+    return total
+
+
+# Numbers
+
+
+@_replaces(bool)
+def _(original: Any, value: Any = False) -> Any:
+    return control.truth(value)
+
+
+@_replaces(int, float, operator.index)
+def _(original: Any, *args: Any, **kwargs: Any) -> Any:
+    if len(args) == 1 and is_a(value := plain(args[0]), Number):
+        return value.to(float if original is float else int)
+    return original(*map(plain, args), **kwargs)
+
+
+@_replaces(type)
+def _(original: Any, *args: Any) -> Any:
+    return args[0].kind if len(args) == 1 and is_a(args[0], Number) else original(*args)
+
+
+def _extreme(original: Any, *args: Any, **kwargs: Any) -> Any:
+    if len(args) == 1 and not _has_unknown_length(args[0]):
+        args = (list(args[0]),)
+    items = args[0] if len(args) == 1 else args
+    if kwargs.get("key") is not None or not holds_symbolic(items) or _has_unknown_length(items):
+        return original(_known(items), **kwargs)
+
+    def better(a: Any, b: Any) -> Any:
+        if kind_of(a) and kind_of(b):
+            op = ops.maximum if original is max else ops.minimum
+            return combine(original, a, b, bool, op) if is_symbolic(a) or is_symbolic(b) else original(a, b)
+        return control.branch(b > a if original is max else b < a, lambda: b, lambda: a, ())
+
+    return functools.reduce(better, items)
+
+
+_replaces(min, max)(_extreme)
+
+
+def _known(items: Any) -> Any:
+    return Varying(items) if varies(items) else items
+
+
+@_replaces(any, all)
+def _(original: Any, items: Any) -> Any:
+    decisive, iterator = original is any, iter(_known(items))
+    for item in iterator:
+        if (found := control.truth(item)) is decisive:
+            return decisive
+        if type(found) is not bool:
+            rest = [control.truth(each) for each in iterator]
+            return functools.reduce(operator.or_ if decisive else operator.and_, rest, found)
+    return not decisive
+
+
+@_replaces(*(getattr(math, name) for name in ["sqrt", "exp", "log", "log2", "log10", "sin", "cos", "tan", "tanh", "isnan", "isinf", "isfinite"]))
+def _(original: Any, x: Any, *base: Any) -> Any:
+    if not is_a(x := plain(x), Number):
+        return original(x, *base)
+    result = x.map(getattr(sampan, original.__name__), original, float)
+    return result / REPLACEMENTS[math.log](*base) if base else result
+
+
+@_replaces(math.floor, math.ceil, math.trunc, round)
+def _(original: Any, x: Any, *digits: Any) -> Any:
+    return original(x if original is round else plain(x), *digits)
+
+
+# Printing
+
+
+class Text(NamedTuple):
+    """An f-string that is filled in when the graph runs. A part is a str, or a value with its conversion and format."""
+
+    parts: tuple[Any, ...]
+
+    def __str__(self) -> str:
+        conversions: dict[str, Callable[[Any], Any]] = {"r": repr, "s": str, "a": ascii, "": lambda value: value}
+        return "".join(
+            part if type(part) is str else format(conversions[part[1]](part[0]), part[2]) for part in self.parts
+        )
+
+
+@_replaces(print)
+def _(original: Any, *values: Any, **options: Any) -> None:
+    trace = active()
+    if trace.kind == "full" and not trace.depth and not holds_traced(values) and not holds_symbolic(values):
+        return original(*values, **options)
+    if "file" in options and options["file"] in (sys.stdout, None):
+        del options["file"]
+
+    def print_(*given: Any) -> None:
+        original(*given, **options)
+
+    return host(print_, *values, values_only=True)

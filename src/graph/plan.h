@@ -1,0 +1,72 @@
+#pragma once
+
+#include <vector>
+
+#include "graph/graph.h"
+
+/// A graph for one set of input layouts, as a flat list of kernel launches. Shape rules, views, composites, control
+/// flow on shapes and the tape have all done their work, and left only reads and writes of buffers.
+namespace sampan::graph {
+
+using BufferId = uint32_t;
+
+struct Buffer {
+  size_t bytes = 0;
+  /// It comes from the caller, and its operands' offsets count from that of the caller's tensor.
+  bool is_input = false;
+  /// Its contents, if they are the same in every run.
+  std::shared_ptr<Storage> constant;
+};
+
+/// A view of a buffer.
+struct Operand {
+  static constexpr BufferId kNone = std::numeric_limits<BufferId>::max();
+
+  BufferId buffer = kNone;
+  Layout layout;
+  DType dtype = DType::Float32;
+
+  explicit operator bool() const { return buffer != kNone; }
+  bool operator==(const Operand& other) const;
+};
+
+using Operands = SmallVector<Operand, 2>;
+
+/// One kernel, or code outside the graph, which may write its inputs and the plan's.
+struct Step {
+  const Op* op = nullptr;
+  std::shared_ptr<const Host> host;
+  Attrs attrs;
+  Operands inputs;
+  /// New buffers, unless the step runs in place on its first input.
+  Operands outputs;
+  Origin origin;
+
+  bool is_in_place() const { return !outputs.empty() && !inputs.empty() && outputs[0].buffer == inputs[0].buffer; }
+  void for_each_buffer(FunctionRef<void(BufferId)> visit) const;
+  void for_each_written(FunctionRef<void(BufferId)> visit) const;
+};
+
+struct Plan {
+  std::vector<Buffer> buffers;
+  std::vector<BufferId> inputs;
+  std::vector<Step> steps;
+  std::vector<Operand> results;
+};
+
+/// Throws unless each buffer is written before it is read, and no constant is.
+void verify(const Plan& plan);
+std::string to_string(const Plan& plan);
+
+// The passes, in their order.
+
+void remove_dead_steps(Plan& plan);
+/// Drops copies that nothing could tell from their source, and steps that repeat an earlier one.
+void remove_repeats(Plan& plan);
+/// Lets a step write its result over an input that nothing reads later.
+void reuse_buffers(Plan& plan);
+
+/// Runs the passes, with `verify` after each.
+void optimize(Plan& plan);
+
+}  // namespace sampan::graph
