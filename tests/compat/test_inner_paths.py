@@ -97,24 +97,6 @@ def test_older_names_of_dtypes():
     ] == [kinds.BOOL, kinds.INT64, kinds.FP16, kinds.BF16, kinds.FP32, kinds.FP64]  # fmt: skip
 
 
-def test_to_static_lets_a_module_load_and_then_refuses():
-    class Net(sampan.nn.Layer):
-        @sampan.jit.to_static
-        def bare(self): ...
-
-        @sampan.jit.to_static(input_spec=[sampan.static.InputSpec([1])])
-        def specified(self, x: sampan.static.Variable | None = None): ...
-
-        @sampan.jit.not_to_static
-        def forward(self):
-            return 7
-
-    assert Net()() == 7 and sampan.jit.not_to_static()(len) is len and sampan.jit.to_static._unimplemented
-    for call in (Net().bare, Net().specified, sampan.jit.to_static, lambda: sampan.jit.to_static(Net())):
-        with pytest.raises(NotImplementedError, match=r"paddle\.jit\.to_static"):
-            call()
-
-
 def test_private_state_agrees(oracle):
     def program(paddle):
         tracer = paddle.framework._dygraph_tracer()

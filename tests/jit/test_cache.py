@@ -114,11 +114,12 @@ class Net(nn.Layer):
         self.stack = nn.Sequential(nn.Identity())
         self.factor, self.sizes, self.table = 3, [1], {"k": 1}
         self.array, self.config, self.note = np.ones(1, "float32"), types.SimpleNamespace(k=1), 0
-        self.shift = t(1)
+        self.shift, self.local = t(1), threading.local()
+        self.local.k = 1
 
     def forward(self, x):
         x = self.stack(self.act(-x)) + self.linear(x) + self.drop(x) + self.shift + sampan.to_tensor(self.array)
-        return x * self.factor * scale + sum(self.sizes) + self.table["k"] + self.config.k + self.offset
+        return x * self.factor * scale + sum(self.sizes) + self.table["k"] + self.config.k + self.offset + self.local.k
 
 
 OUTSIDE_CHANGES = {
@@ -129,6 +130,7 @@ OUTSIDE_CHANGES = {
     "dict": lambda net, patch: net.table.update(k=2),
     "array": lambda net, patch: net.array.fill(2),
     "namespace": lambda net, patch: setattr(net.config, "k", 2),
+    "thread's own": lambda net, patch: setattr(net.local, "k", 2),
     "class": lambda net, patch: patch.setattr(Net, "offset", 1),
     "shadowed class": lambda net, patch: (delattr(net, "note"), setattr(net, "offset", 1)),
     "mode": lambda net, patch: net.drop.eval(),

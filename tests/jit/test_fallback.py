@@ -37,6 +37,7 @@ class World:
         self.count, self.items, self.table, self.last = 0, [], {}, None
         self.numbers, self.generator, self.rng = itertools.count(), (n for n in range(9)), np.random.default_rng(1)
         self.file, self.logger = io.StringIO(), logging.Logger("test")
+        self.lines = io.StringIO("a\nbb\nccc\n")
         self.logger.addHandler(logging.StreamHandler(self.file))
 
 
@@ -98,6 +99,17 @@ def iterates(w, x):
         return x * n
 
 
+def reads_lines(w, x):
+    for line in w.lines:  # here
+        return x * len(line)
+
+
+def makes_a_layer(w, x):
+    if w.last is None:
+        w.last = nn.Linear(2, 2)  # here
+    return w.last(x)
+
+
 def seeds(w, x):
     sampan.seed(3)  # here
     return x
@@ -117,7 +129,9 @@ def outcome(function):
     return results, w.count, w.items, w.file.getvalue(), next(w.numbers), next(w.generator), drawn
 
 
-@pytest.mark.parametrize("function", [counts, appends, writes, cleans_up, logs, seeds, *FROZEN])
+@pytest.mark.parametrize(
+    "function", [counts, appends, writes, cleans_up, logs, seeds, reads_lines, makes_a_layer, *FROZEN]
+)
 def test_what_a_graph_cannot_repeat_runs_eagerly(function):
     with pytest.warns(UserWarning, match="runs eagerly") as caught:
         result = outcome(to_static(function))

@@ -219,7 +219,7 @@ EXPORTS = {
     "incubate.nn.layer.fused_dropout_add": {"incubate.nn": "FusedDropoutAdd"},
     "incubate.nn.layer.fused_linear": {"incubate.nn": "FusedLinear"},
     "incubate.nn.layer.fused_transformer": {"incubate.nn": _FUSED},
-    "jit.api": {"jit": "ignore_module load not_to_static save to_static", "jit._function": "StaticFunction"},
+    "jit.api": {"jit": "ignore_module load save to_static", "jit._function": "StaticFunction"},
     "jit.dy2static.program_translator": {"jit": "enable_to_static", "jit._function": "StaticFunction"},
     "jit.dy2static.utils": {"jit._cache": "Dygraph2StaticException"},
     "nn": {"nn.utils": "spectral_norm"},

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import gc
 import reprlib
+import threading
 from collections import OrderedDict, deque
 from types import MemberDescriptorType
 from typing import Any
@@ -213,6 +214,17 @@ class Slot(Place):
         else:
             with contextlib.suppress(AttributeError):
                 self._descriptor().__delete__(self.holder)
+
+
+class PerThread(Place):
+    """The dict in which a `threading.local` keeps this thread's attributes. Only its entries ever change."""
+
+    def read(self) -> Any:
+        """Return the dict."""
+        return threading.local.__getattribute__(self.holder, "__dict__")
+
+    def __str__(self) -> str:
+        return f"vars({self.label})"
 
 
 class Items(Place):

@@ -10,6 +10,7 @@ import functools
 import gc
 import re
 import sys
+import threading
 import types
 import weakref
 from collections import deque
@@ -30,6 +31,7 @@ from sampan._graph.places import (
     Global,
     Items,
     Member,
+    PerThread,
     Place,
     Slot,
     base_of,
@@ -71,7 +73,7 @@ _WRAPPERS: dict[type, tuple[str, ...]] = {
     staticmethod: ("__func__",),
     classmethod: ("__func__",),
 }
-_DICT_VIEWS = (types.MappingProxyType, type({}.keys()), type({}.values()), type({}.items()), slice)
+_DICT_VIEWS: tuple[type, ...] = (types.MappingProxyType, type({}.keys()), type({}.values()), type({}.items()), slice)
 _CONTAINERS = (list, set, deque, bytearray)
 _LAYER_MODULES = ("sampan.nn.layer.layers", "sampan.nn.layer._tree")
 
@@ -231,7 +233,7 @@ class Snapshot:
 
     def _changed_stores(self) -> list[Store]:
         resized = map(ne, map(len, self.views), map(len, self.saved))
-        alike = map(all, map(map, repeat(is_), self.views, self.saved))  # type: ignore[arg-type]
+        alike = map(all, map(map, repeat(is_), self.views, self.saved))
         return [self.stores[key] for key in dict.fromkeys(compress(self._viewed, map(or_, resized, map(not_, alike))))]
 
     def _changed_singles(self) -> list[Place]:
@@ -364,6 +366,8 @@ class Snapshot:
         elif cls in _DICT_VIEWS:
             for inner in gc.get_referents(value):
                 self._reach(inner, label)
+        elif issubclass(cls, threading.local):
+            self._take(PerThread(value, None, label))
         elif cls is weakref.ref:
             self._reach(value(), label)
         elif cls is getattr(sys.modules.get("numpy"), "ndarray", None):
@@ -375,7 +379,11 @@ class Snapshot:
     def _visit_attributes(self, value: Any, label: str) -> None:
         cls = type(value)
         entered, wanted = self._visit_class(cls)
-        if not entered or (issubclass(cls, (functools.partial, *_CONTAINERS, dict)) and wanted is None):
+        if (
+            not entered
+            or issubclass(cls, threading.local)
+            or (issubclass(cls, (functools.partial, *_CONTAINERS, dict)) and wanted is None)
+        ):
             return
         tables = [class_dict(base) for base in cls.__mro__]
         getter = next((table["__dict__"] for table in tables if "__dict__" in table), None)
@@ -412,7 +420,7 @@ class Snapshot:
         if (store := self.stores.get(id(contents))) is None:
             store = Store(contents, kind, holder, label, len(self.views), wanted, named)
             if kind is Items:
-                views = [contents if type(contents) in _CONTAINERS else _Overridden(contents)]
+                views: list[Any] = [contents if type(contents) in _CONTAINERS else _Overridden(contents)]
             else:
                 views = [base_of(contents).keys(contents), base_of(contents).values(contents)]
             self.views += views

@@ -24,7 +24,7 @@ from sampan.tensor.creation import empty, to_tensor
 Shapes = dict[int, tuple[int, ...]]  # What specs say of the lengths, by the id of the tensor.
 
 _EXACT = frozenset({type(None), bool, int, str, bytes})
-_SEQUENCES = (tuple, list, deque, set, frozenset)
+_SEQUENCES: tuple[Any, ...] = (tuple, list, deque, set, frozenset)
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 
 
@@ -256,7 +256,7 @@ def _blank(nest: Any) -> Any:
     """Make an empty nest of the same class without its constructor, whose parameters are unknown."""
     if not _is_nest(nest):
         return nest.copy()
-    base = base_of(nest) if isinstance(nest, (*_SEQUENCES, dict)) else type(nest)
+    base: Any = base_of(nest) if isinstance(nest, (*_SEQUENCES, dict)) else type(nest)
     copy = base.__new__(type(nest))
     if isinstance(nest, deque):
         deque.__init__(copy, (), nest.maxlen)

@@ -48,7 +48,7 @@ _NOT_CLOCKS = frozenset({"sleep", "strptime"})
 _WORLDLY = frozenset({"sampan.framework.random", "sampan.framework.io"})
 _SETTERS = frozenset({"set_default_dtype", "set_flags", "set_printoptions", "set_device"})
 
-_DRAW_OUTSIDE = "Draw it outside and pass it in as a tensor, or use a random op such as paddle.rand"
+_DRAW_OUTSIDE = "draw it outside and pass it in as a tensor, or use a random op such as paddle.rand"
 
 
 @functools.cache
@@ -71,16 +71,16 @@ def _objection(module: str | None, name: str, full: bool) -> str | None:
     package = _package(module)
     call = f"{name}()" if package == "builtins" else f"{package}.{name}()"
     if package in _RANDOM or name == "urandom":
-        return f"{call} would give the same random number on every call. {_DRAW_OUTSIDE}"
+        return f"{call} would give the same random number on every call; {_DRAW_OUTSIDE}"
     if (package == "time" and name not in _NOT_CLOCKS) or (
         package == "datetime" and name in ("now", "today", "utcnow")
     ):
-        return f"{call} would give the same time on every call. Read the clock outside the function"
+        return f"{call} would give the same time on every call; read the clock outside the function"
     if full or (package in _PURE and name not in _BUT) or (package, name) in _PURE_TOO:
         return None
     if package == "sampan" and module not in _WORLDLY and name not in _SETTERS:
         return None
-    return f"{call} may have an effect, or a result, that a graph cannot repeat. Move it out of the function"
+    return f"{call} may have an effect, or a result, that a graph cannot repeat; move it out of the function"
 
 
 def _module_of(function: Any) -> str | None:
@@ -186,7 +186,7 @@ class Watcher:
     def _check_numpy(self) -> None:
         if self._numpy.undo():
             self.blamed = self._latest
-            refuse(f"NumPy would give the same random number on every call. {_DRAW_OUTSIDE}")
+            refuse(f"NumPy would give the same random number on every call; {_DRAW_OUTSIDE}")
 
     def _watch_again_in(self, frame: FrameType) -> None:
         """Python drops a profiler that raises. Come back when the exception reaches the frame, before any `finally`."""
@@ -226,28 +226,30 @@ class _Tripwire:
         return self.__getattr__("__next__")()
 
     def __getattr__(self, name: str) -> Any:
-        if _C.is_tracing() and threading.get_ident() == self._thread:
+        advances = name == "__next__" or not is_a(self._iterator, io.IOBase)
+        if advances and _C.is_tracing() and threading.get_ident() == self._thread:
             _refuse_iterator(f"the iterator in {self._place}")
         return getattr(self._iterator, name)
 
 
 def _refuse_iterator(what: str) -> NoReturn:
-    refuse(f"{what} would give the same item on every call. Advance it outside the function, and pass the item in")
+    refuse(f"{what} would give the same item on every call; advance it outside the function, and pass the item in")
 
 
-@functools.lru_cache(maxsize=256)
 def _is_opaque_iterator(cls: type) -> bool:
     """A snapshot can see into an iterator of the user's own making, and into no other."""
     owner = next((base for base in cls.__mro__ if "__next__" in vars(base)), None)
-    return owner is not None and is_library(owner.__module__) and not issubclass(cls, io.IOBase)
+    return owner is not None and is_library(owner.__module__)
 
 
 @contextlib.contextmanager
-def iterators_barred(snapshot: Snapshot) -> Iterator[None]:
+def iterators_barred(snapshot: Snapshot, full: bool) -> Iterator[None]:
     """Refuse, in a `with` block, any use of an iterator that was made before it."""
     iterators = {key: value for key, value in snapshot.objects.items() if _is_opaque_iterator(type(value))}
-    holders = list(snapshot.holders(iterators)) if iterators else []
-    for key in iterators.keys() - {id(value) for _, value in holders}:
+    # A file has other uses, which a full graph allows.
+    files = {key for key, value in iterators.items() if is_a(value, io.IOBase)}
+    holders = list(snapshot.holders(iterators.keys() - files if full else iterators)) if iterators else []
+    for key in iterators.keys() - files - {id(value) for _, value in holders}:
         _refuse_iterator(f"a {type(iterators[key]).__name__} that the function can reach")
     wires = [(place, value, _Tripwire(value, place)) for place, value in holders]
     for place, value, wire in wires:

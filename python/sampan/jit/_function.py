@@ -43,9 +43,10 @@ class StaticFunction:
 
     def __init__(self, function: Callable[..., Any], options: Options) -> None:
         if isinstance(function, StaticFunction):
-            function = function._function
+            function = function.dygraph_function
         functools.update_wrapper(self, function, updated=("__dict__",) if inspect.isroutine(function) else ())
-        self._function, self._options, self._is_eager = function, options, options.is_property
+        self._function: Any = function
+        self._options, self._is_eager = options, options.is_property
         self._parameters = Parameters(function, follow_wrapped=options.input_spec is not None)
         self._cache = ProgramCache(function, self._parameters.names, options.full_graph)
         self._unowned: dict[int, dict[str, Any]] = {}
@@ -101,9 +102,9 @@ class StaticFunction:
     def __reduce__(self) -> str | tuple[Any, ...]:
         # Graphs are left behind. A function that was decorated where it stands is found there again.
         name = getattr(self, "__qualname__", "")
-        found = functools.reduce(
-            lambda at, part: getattr(at, part, None), name.split("."), sys.modules.get(self.__module__)
-        )
+        found: object = sys.modules.get(self.__module__)
+        for part in name.split("."):
+            found = getattr(found, part, None)
         return name if found is self else (StaticFunction, (self._function, self._options))
 
     def __repr__(self) -> str:
@@ -173,7 +174,7 @@ class StaticFunction:
         self._need_full_graph("get_concrete_program")
         shapes: Shapes = {}
         with tracing(None):
-            program = self._cache.program_for(self._call(*examples((args, kwargs), shapes), shapes))
+            program = self._cache.program_for(self._call(examples(args, shapes), examples(kwargs, shapes), shapes))
         return program, lambda inputs: self(*inputs)
 
     def concrete_program_specify_input_spec(

@@ -19,16 +19,13 @@ from sampan._types import Size
 Swaps = dict[int, Any]  # What has taken the place of a tensor or a container, by the id of the old one.
 
 _NO_SWAPS: Swaps = {}
+_NONES, _MISSINGS = repeat(None), repeat(MISSING)
 _LISTS_BUFFERS = frozenset({"_buffers", "buffers", "named_buffers", "state_dict", "to_static_state_dict"})
 
 
 def form_of(x: Tensor) -> tuple[Any, ...]:
     """Return all that a trace can learn of a tensor."""
     return type(x), x.shape, x.dtype, x.stop_gradient
-
-
-def _last_keys(tables: Iterable[dict[str, Any]]) -> Iterator[str | None]:
-    return map(next, map(reversed, tables), repeat(None))  # type: ignore[arg-type]
 
 
 class Guards:
@@ -47,7 +44,8 @@ class Guards:
         self._values: list[Any] = []
         # Dicts in which the absence of a name counts, each with its store and the keys that are accounted for.
         self._open: list[tuple[Store, frozenset[Any]]] = []
-        # Containers that count whole: those whose length does, and those with items.
+        # Containers that count whole.
+        self._empty: list[Collection[Any]] = []
         self._sized: list[Collection[Any]] = []
         self._views: list[Collection[Any]] = []
         self._names, self._reflects = frozenset(snapshot.names), snapshot.reflects
@@ -62,13 +60,14 @@ class Guards:
             if store.wanted is not None or store.named:
                 self._add_entries(snapshot, store, free if id(store.holder) in free_holders else ())
             elif store.kind not in (Entry, Items) or id(store.holder) not in free_holders:
-                self._sized.append(snapshot.views[store.position])
-                if snapshot.saved[store.position]:
-                    self._views += snapshot.views[store.position : store.position + (1 if store.kind is Items else 2)]
-        self._lengths = list(map(len, self._sized))
+                views = snapshot.views[store.position : store.position + (1 if store.kind is Items else 2)]
+                (self._sized if views[0] else self._empty).append(views[0])
+                self._views += views if views[0] else ()
         self._items = list(chain.from_iterable(self._views))
         self._growing = [store.contents for store, _ in self._open]
-        self._growth = self._measure()
+        self._closed = len(self._sized)
+        self._sized += self._growing
+        self._sizes = self._measure()
         singles = [
             pair for pair in snapshot.singles.items() if pair[0] not in free and id(pair[0].holder) not in private
         ]
@@ -86,32 +85,34 @@ class Guards:
                 self._tables.append(table)
                 self._keys.append(key)
                 self._values.append(table.get(key, MISSING))
-        if store.named:
+        # Code that asks a function for an attribute that it lacks is rare, and functions are many.
+        if store.named and (table or type(store.holder) is not FunctionType or self._reflects):
             known = frozenset(table) | {place.name for place in free if place.holder is store.holder}
             self._open.append((store, known))
 
     def _measure(self) -> list[Any]:
-        """Return what changes when a dict gains a key, even if it loses another."""
-        return [*map(len, self._growing), *_last_keys(self._growing)]
+        """Return what changes when a container changes its length, or a dict gains a key and loses another."""
+        return [*map(len, self._sized), *map(next, map(reversed, self._growing), _NONES)]
 
     def check(self) -> Swaps | None:
         """Return None if the trace no longer holds, and otherwise what it must use in place of what."""
-        if list(map(len, self._sized)) != self._lengths:
+        if any(self._empty):
             return None
-        if (growth := self._measure()) != self._growth:
-            if any(starmap(self._has_gained, self._open)):
+        if self._sized and (sizes := self._measure()) != self._sizes:
+            if sizes[: self._closed] != self._sizes[: self._closed] or any(starmap(self._has_gained, self._open)):
                 return None
-            self._growth = growth
+            self._sizes = sizes
         for place, value in self._arrays:
             if not place.holds(value):
                 return None
         for read, value in self._singles:
             if read() is not value:
                 return self._compare()
-        values = map(dict.get, self._tables, self._keys, repeat(MISSING))
-        if all(map(is_, values, self._values)) and all(map(is_, chain.from_iterable(self._views), self._items)):
-            return _NO_SWAPS
-        return self._compare()
+        if self._keys and not all(map(is_, map(dict.get, self._tables, self._keys, _MISSINGS), self._values)):
+            return self._compare()
+        if self._items and not all(map(is_, chain.from_iterable(self._views), self._items)):
+            return self._compare()
+        return _NO_SWAPS
 
     def _has_gained(self, store: Store, known: frozenset[Any]) -> bool:
         return any(store.counts(key, self._names, self._reflects) for key in store.contents.keys() - known)
@@ -119,8 +120,8 @@ class Guards:
     def _compare(self) -> Swaps | None:
         """Accept equal plain values, and tensors of the same form that are shared in the same way."""
         before = [*self._values, *self._items, *(value for _, value in self._singles)]
-        now = [
-            *map(dict.get, self._tables, self._keys, repeat(MISSING)),
+        now: list[Any] = [
+            *map(dict.get, self._tables, self._keys, _MISSINGS),
             *chain.from_iterable(self._views),
             *(read() for read, _ in self._singles),
         ]

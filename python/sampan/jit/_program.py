@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from sampan import _C
 from sampan._C import Tensor
+from sampan._graph.nest import Template
 from sampan._graph.places import Elements, Entry, Items, Place, base_of, is_a
 from sampan._graph.state import Snapshot
 from sampan._graph.trace import Trace, Unconvertible, is_symbolic, refuse, tracing
@@ -85,11 +86,15 @@ class ConcreteProgram:
                     snapshot.objects.pop(key, None)
                 changes = snapshot.changes()
                 stored, free, once = self._sort(changes, snapshot, call, copies, full)
-                self.outputs, self._result, returned = exported(result, snapshot)
-                extras, self._stored, kept = exported(stored, snapshot)
-                if any(is_a(x, Parameter) and trace.holds(x) for x in extras):
-                    refuse("it creates a parameter; do that in __init__, or call the layer once before converting it")
-            self._graph = trace.compile([*self.outputs, *extras])
+                self.outputs, self._result, pinned = exported(result, snapshot, "it returns")
+                outputs = list(self.outputs)
+                self._writes: list[tuple[Write, Template]] = []
+                for write, value in stored:
+                    leaves, template, old = self._export(write.place, value, snapshot)
+                    self._writes.append((write, template))
+                    outputs += leaves
+                    pinned += old
+            self._graph = trace.compile(outputs)
             snapshot.restore(spare=copies)
         except BaseException:
             snapshot.restore()
@@ -98,7 +103,7 @@ class ConcreteProgram:
             raise
         finally:
             trace.snapshot = None
-        self.guards = Guards(snapshot, free, private={*copies, id(args), id(kwargs)}, pinned=[*returned, *kept])
+        self.guards = Guards(snapshot, free, private={*copies, id(args), id(kwargs)}, pinned=pinned)
         for place in once:
             place.write(changes[place])
 
@@ -114,7 +119,7 @@ class ConcreteProgram:
         ]
         watcher = Watcher(snapshot, full)
         try:
-            with iterators_barred(snapshot), watcher.watching():
+            with iterators_barred(snapshot, full), watcher.watching():
                 result = _runtime.run(self.function, tuple(args), kwargs, snapshot)
         except (Exception, Unconvertible) as error:
             # The user's code may have caught the first failure, and stumbled on.
@@ -128,7 +133,7 @@ class ConcreteProgram:
         if self._trace.failure:
             raise self._trace.failure
         if any(map(is_symbolic, kept)):
-            refuse("a function with functools' cache computes a tensor. Call it once outside, so that the cache has it")
+            refuse("a function with functools' cache computes a tensor; call it once outside, so that the cache has it")
         return result
 
     def _take_from(self, cache: Any, misses: int, snapshot: Snapshot) -> list[Any]:
@@ -140,14 +145,21 @@ class ConcreteProgram:
             cache.cache_clear()
         return kept
 
+    def _export(self, place: Place, value: Any, snapshot: Snapshot) -> tuple[list[Any], Template, list[Any]]:
+        try:
+            if any(is_a(x, Parameter) and self._trace.holds(x) for x in contents_of(value, snapshot).traced):
+                refuse(f"{place} gets a new parameter; create it in __init__, or call the layer before converting it")
+            return exported(value, snapshot, f"{place} gets")
+        except Unconvertible as error:
+            raise _blame(line_of_write(place, snapshot), str(error)) from None
+
     def _sort(
         self, changes: dict[Place, Any], snapshot: Snapshot, call: Call, copies: dict[int, int], full: bool
-    ) -> tuple[list[Any], list[Place], list[Place]]:
+    ) -> tuple[list[tuple[Write, Any]], list[Place], list[Place]]:
         """Decide what becomes of each write.
 
-        Return the values that every call stores, the places that need no guard, and those that are written just once.
+        Return what every call stores, the places that need no guard, and those that are written just once.
         """
-        self._writes: list[Write] = []
         stored, free, once = [], [], []
         # Where paths join, a place's new value may be its old one, though no code reads it.
         is_straight = not _BRANCHING & set(self._trace.names()) if changes else True
@@ -155,7 +167,7 @@ class ConcreteProgram:
         for place, value in changes.items():
             nest, appends = copies.get(id(place.holder)), False
             if id(place.holder if nest is None else call.nests[nest]) in shared:
-                refuse(f"it changes {place}, which it also gets as an argument. Use only one of the two")
+                refuse(f"it changes {place}, which it also gets as an argument; use only one of the two")
             if nest is None:
                 uses = uses_of(place, snapshot)
                 if type(place) is Items and is_a(value, list) and "append" in uses and uses <= {"append", "set"}:
@@ -167,16 +179,15 @@ class ConcreteProgram:
                     if appends or (uses == {"set"} and is_straight and not is_whole):
                         free.append(place)
                 elif not full:
-                    text = f"it changes {place}, which a graph cannot do. Change it outside, or keep it in a tensor"
+                    text = f"it changes {place}, which a graph cannot do; change it outside, or keep it in a tensor"
                     raise _blame(line_of_write(place, snapshot), text)
                 elif "read" not in uses:
                     free.append(place)
                     once.append(place)
                     continue
-            self._writes.append(Write(place, nest, appends))
-            stored.append(value)
+            stored.append((Write(place, nest, appends), value))
         # Entries of one dict share their guard.
-        guarded = {id(write.place.holder) for write in self._writes if write.place not in free}
+        guarded = {id(write.place.holder) for write, _ in stored if write.place not in free}
         free = [place for place in free if type(place) is not Entry or id(place.holder) not in guarded]
         return stored, free, once
 
@@ -188,9 +199,8 @@ class ConcreteProgram:
             inputs[at] = tensors[position]
         outputs = iter(self._graph(inputs))
         result = self._result.fill(outputs)
-        if self._writes:
-            for write, value in zip(self._writes, self._stored.fill(outputs), strict=True):
-                write.apply(value, call, swaps)
+        for write, template in self._writes:
+            write.apply(template.fill(outputs), call, swaps)
         return result
 
     def is_outdated(self) -> bool:

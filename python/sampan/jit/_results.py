@@ -47,12 +47,12 @@ def contents_of(value: object, snapshot: Snapshot) -> Contents:
     return contents
 
 
-def exported(value: object, snapshot: Snapshot) -> tuple[list[Any], Template, list[Any]]:
+def exported(value: object, snapshot: Snapshot, role: str) -> tuple[list[Any], Template, list[Any]]:
     """Flatten what a function returns or stores. Also return the objects from outside that are part of it."""
     leaves, template = flatten(value)
     traced, old, hidden = contents_of(value, snapshot)
     found = set(map(id, leaves))
     if hidden or any(is_a(x, Tensor) and id(x) not in found for x in traced):
         what = f"a {type(hidden[0]).__name__}" if hidden else "an object that holds tensors"
-        refuse(f"it returns or stores {what}, which a graph cannot make; use tensors, tuples, lists and dicts")
+        refuse(f"{role} {what}, which a graph cannot make; use tensors, tuples, lists and dicts")
     return leaves, template, old
