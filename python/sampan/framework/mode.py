@@ -7,7 +7,7 @@ import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from sampan import _C
+from sampan._C import is_tracing
 from sampan.device import _resolve
 
 if TYPE_CHECKING:
@@ -16,8 +16,6 @@ if TYPE_CHECKING:
     from sampan._typing import PlaceLike
 
 F = TypeVar("F", bound=Callable[..., Any])
-
-is_tracing = getattr(_C, "is_tracing", bool)
 
 
 def _kind() -> str | None:

@@ -193,9 +193,9 @@ def _create(
         "need_clip": attr.need_clip,
     }
     if building_program():
-        from sampan.static._variables import ProgramParameter, add
+        from sampan.static._variables import add_parameter
 
-        return add(ProgramParameter(shape=shape, dtype=dtype, name=name, **options), lambda new: initialize(new, None))
+        return add_parameter(initialize, shape=shape, dtype=dtype, name=name, **options)
     parameter = Parameter(shape=shape, dtype=dtype, name=unique_name._claim(name) if attr.name else name, **options)
     if LazyGuard._depth:
         parameter._init_func = initialize

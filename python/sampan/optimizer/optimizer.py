@@ -10,12 +10,12 @@ from numbers import Real
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
-from sampan._C import Tensor, ops
+from sampan._C import Tensor, is_tracing, ops
 from sampan._errors import describe, invalid
 from sampan._types import HALVES, parse_dtype
 from sampan._types import dtype as DType
 from sampan.autograd import no_grad
-from sampan.framework.mode import building_program, eager, is_tracing, refuse_in_function, untraced
+from sampan.framework.mode import building_program, eager, refuse_in_function, untraced
 from sampan.nn.clip import ClipGradBase, ClipGradByGlobalNorm, _needs_clip, _Pairs
 from sampan.optimizer import _checkpoint
 from sampan.optimizer._checkpoint import MASTER, State

@@ -164,6 +164,7 @@ def append_update(optimizer: Optimizer, params_grads: Iterable[tuple[Tensor, Ten
         for each in dict.fromkeys((inner, optimizer)):
             variables += _declare_state(each, params)
         host(update, list(pairs.values()), rate_variable, values_only=True)
+        program._updates.add(program.num_ops() - 1)
         return program.global_block().ops[-1:]
 
 

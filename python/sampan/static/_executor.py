@@ -86,7 +86,7 @@ class Executor:
             _store_others(program, feed)
             global_scope()._bind(compiled.needed)
             global_scope()._bind(compiled.variables, required=False)
-            with _own_stream(program):
+            with _own_stream(program) if program.random_seed else contextlib.nullcontext():
                 results = compiled.function(inputs)
             return [result.numpy() if return_numpy else Stored(result) for result in results]
 
@@ -106,8 +106,7 @@ def start(steps: Iterable[Start]) -> None:
         else:
             for variable in step.variables:
                 variable._set_data(ops.full(variable.shape, 0, variable.dtype))
-        with _seeded(step.seed):
-            step.action()
+        step.action()
         for variable in step.variables:
             global_scope()._adopt(variable)
 
@@ -122,26 +121,18 @@ def start_once(variables: Iterable[Tensor]) -> None:
 
 
 @contextlib.contextmanager
-def _seeded(seed: int) -> Iterator[None]:
-    """Unless `seed` is 0, draw from it inside a block, and leave the global stream where it was."""
-    if not seed:
-        yield
-        return
+def _own_stream(program: Program) -> Iterator[None]:
+    """Draw from the program's seed inside a block, and leave the global stream where it was."""
     outside = _C.save_random_state()
-    _C.seed(seed % 2**64)
+    if program._random_state is None:
+        _C.seed(program.random_seed % 2**64)
+    else:
+        _C.load_random_state(program._random_state)
     try:
         yield
     finally:
+        program._random_state = _C.save_random_state()
         _C.load_random_state(outside)
-
-
-@contextlib.contextmanager
-def _own_stream(program: Program) -> Iterator[None]:
-    with _seeded(program.random_seed):
-        if program.random_seed and program._random_state:
-            _C.load_random_state(program._random_state)
-        yield
-        program._random_state = _C.save_random_state() if program.random_seed else None
 
 
 # Fetches
@@ -159,8 +150,8 @@ def _flatten(item: Any) -> Iterator[Any]:
 
 def _fetch(program: Program, item: Any) -> Tensor:
     if isinstance(item, str):
-        if (variable := program._variables.get(item)) is not None or item in program._named():
-            return program._variables[item] if variable is None else variable
+        if item in program._variables or item in program._named():
+            return program._variables[item]
         hint = "; only variables that had names before the backward pass have these" if "@GRAD" in item else ""
         raise invalid(f"Executor.run: the program has no variable named {item!r} to fetch{hint}")
     if not isinstance(item, Tensor):
@@ -175,9 +166,7 @@ def _compile(program: Program, fetches: list[Tensor], updates: frozenset[int] | 
         for x in fetches:
             if is_symbolic(x) and not program._trace.holds(x):
                 raise invalid(f"Executor.run: {x.name} is not a variable of the program that is being run")
-        names = program._trace.names()
-        idle = [] if updates is None else [i for i in sorted(program._training - updates) if names[i] == "host"]
-        trace = program._trace.copy(without=idle)
+        trace = program._trace.copy(without=() if updates is None else sorted(program._updates - updates))
         with tracing(trace):
             outputs = [ops.assign(x.detach()) for x in fetches]
         function = trace.compile(outputs)

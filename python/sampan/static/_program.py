@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import copy
 import itertools
 import warnings
 import weakref
@@ -40,7 +39,6 @@ class Start(NamedTuple):
 
     variables: Sequence[Tensor]
     action: Callable[[], object]
-    seed: int
     amends: bool = False
 
 
@@ -68,7 +66,9 @@ class Program:
         self._variables: dict[str, Tensor] = {}
         self._feeds: dict[int, Feed] = {}
         self._starts: list[Start] = []
-        self._training: set[int] = set()  # The positions of the ops that only training needs.
+        # The positions of the ops that only training needs, and of the optimizers' steps among them.
+        self._training: set[int] = set()
+        self._updates: set[int] = set()
         self._compiled: dict[object, Any] = {}
         self._random_state: str | None = None
         _programs[next(_serial)] = self
@@ -110,8 +110,9 @@ class Program:
         clone = Program()
         clone.random_seed = self.random_seed
         clone._trace = self._trace.copy(for_test=for_test, without=sorted(self._training) if for_test else ())
-        clone._feeds, clone._starts = copy.copy(self._feeds), copy.copy(self._starts)
-        clone._training = set() if for_test else copy.copy(self._training)
+        clone._feeds, clone._starts = self._feeds.copy(), self._starts.copy()
+        if not for_test:
+            clone._training, clone._updates = self._training.copy(), self._updates.copy()
         clone._variables = {
             name: variable
             for name, variable in self._variables.items()

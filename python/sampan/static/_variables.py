@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import numbers
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -58,7 +59,8 @@ def blank(
         program._feeds[placeholder._handle] = Feed(name, lengths, placeholder)
         # So that asking for its gradient asks nothing of the tensor that is fed.
         variable = placeholder.detach()
-        variable.stop_gradient = stop_gradient
+        if not stop_gradient:
+            variable.stop_gradient = False
     variable.name = name
     variable.lod_level = 0
     return variable
@@ -119,7 +121,7 @@ def start_with(variables: Sequence[Tensor], action: Callable[[], object]) -> Non
     """Let the startup program give variables their first values, unless it does so for their names already."""
     startup = default_startup_program()
     if not all(variable.name in startup._variables for variable in variables):
-        startup._starts.append(Start(variables, action, startup.random_seed))
+        startup._starts.append(Start(variables, action))
         for variable in variables:
             startup._variables.setdefault(variable.name, variable)
     else:
@@ -129,8 +131,7 @@ def start_with(variables: Sequence[Tensor], action: Callable[[], object]) -> Non
 
 def amend(variable: Tensor, function: Callable[[Tensor], object]) -> None:
     """Let the startup program go on to change a variable's first value."""
-    startup = default_startup_program()
-    startup._starts.append(Start([variable], lambda: function(variable), startup.random_seed, True))
+    default_startup_program()._starts.append(Start([variable], lambda: function(variable), amends=True))
 
 
 def add(variable: Tensor, initialize: Callable[[Tensor], object]) -> Tensor:
@@ -138,6 +139,14 @@ def add(variable: Tensor, initialize: Callable[[Tensor], object]) -> Tensor:
     variable = declare(variable, default_main_program())
     start_with([variable], lambda: initialize(variable))
     return variable
+
+
+def add_parameter(initializer: Any, **options: Any) -> Tensor:
+    """Add a new parameter. An initializer with no seed of its own takes the startup program's."""
+    if (seed := default_startup_program().random_seed) and getattr(initializer, "_seed", None) == 0:
+        initializer = copy.copy(initializer)
+        initializer._seed = seed
+    return add(ProgramParameter(**options), lambda parameter: initializer(parameter, None))
 
 
 def persistent(name: str, shape: Sequence[int], dtype: DTypeLike, initialize: Callable[[Tensor], object]) -> Tensor:

@@ -6,12 +6,11 @@ import contextlib
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from sampan._C import Tensor, ops
+from sampan._C import Tensor, is_tracing, ops
 from sampan._compat import attributes_of
 from sampan._errors import describe, invalid
 from sampan._types import dtype
 from sampan.autograd import no_grad
-from sampan.framework.mode import is_tracing
 from sampan.optimizer import LBFGS, Optimizer
 from sampan.optimizer._checkpoint import MASTER, State
 from sampan.optimizer._composed import Composed, blend, store
@@ -53,6 +52,9 @@ class LookAhead(Optimizer):
         self._steps += 1
         if new := [param for param in params if param not in self._state]:
             self._start(new)
+        # A program has its state from the start, but the slow weights begin after the first step.
+        for param in params if self._steps == 1 and self.inner_optimizer._rate_variable is not None else ():
+            store(self._state[param]["slow"], param)
         for param in params if self._steps % self.k == 0 else ():
             store(param, blend(self._state[param]["slow"], param, 1 - self.alpha))
             if (master := self.inner_optimizer._state.get(param, {}).get(MASTER)) is not None:

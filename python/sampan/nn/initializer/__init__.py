@@ -12,6 +12,7 @@ from sampan._errors import describe, invalid
 from sampan._numpy import np
 from sampan._types import COMPLEXES
 from sampan._types import dtype as DType
+from sampan.framework.parameter import _initialize
 from sampan.tensor._convert import to_tensor
 from sampan.tensor.random import _gaussian
 
@@ -94,7 +95,7 @@ class Initializer:
         """Overwrite `param`, unseen by the tape."""
         if not isinstance(param, Tensor):
             raise AssertionError(f"(InvalidType) {type(self).__name__}: initializes a Tensor, not {describe(param)}")
-        self.forward(param, block)
+        _initialize(param, lambda tensor: self.forward(tensor, block))
 
     def forward(self, var: Tensor, block: Any = None) -> None:
         """Do the work of a call."""

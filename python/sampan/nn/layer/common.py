@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
 from sampan.framework.dtype import get_default_dtype
+from sampan.framework.parameter import _initialize
 from sampan.nn import functional as F
 from sampan.nn.functional.input import _padding_row
 from sampan.nn.layer.distance import CosineSimilarity  # noqa: F401
@@ -128,7 +129,7 @@ class Embedding(Layer):
         if _freeze or _weight is not None:
             self.weight.stop_gradient = _freeze
         if padding >= 0:
-            self.weight.detach()[padding].zero_()
+            _initialize(self.weight, lambda table: table.detach()[padding].zero_())
 
     @aliases(x="input")
     def forward(self, x: Tensor) -> Tensor:

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 from sampan._C import Tensor, ops
+from sampan._compat.base import dygraph_only
 from sampan._errors import invalid
+from sampan.framework.mode import untraced
+from sampan.framework.parameter import _initialize
 from sampan.nn.functional.norm import _as_matrix, _largest_singular_value, normalize
 from sampan.nn.initializer import Normal
 from sampan.nn.layer.common import Linear
@@ -78,10 +82,12 @@ class SpectralNorm(_Hook):
         return weight / largest
 
 
-def _add_parameter(layer: Layer, name: str, value: Tensor) -> None:
+def _add_parameter(layer: Layer, name: str, value: Callable[[], Tensor]) -> None:
+    with untraced():
+        like = value()
     # The default initializer runs first, so that a seed gives Paddle's weights to the layers that follow.
-    parameter = layer.create_parameter(value.shape, dtype=value.dtype)
-    ops.copy_(parameter, value)
+    parameter = layer.create_parameter(like.shape, dtype=like.dtype)
+    _initialize(parameter, lambda new: ops.copy_(new, value()))
     layer.add_parameter(name, parameter)
 
 
@@ -90,16 +96,17 @@ def weight_norm(layer: L, name: str = "weight", dim: int | None = 0) -> L:
 
     With None or -1 for `dim`, the whole has one length.
     """
-    weight = WeightNorm.parameter_of(layer, name).detach()
+    weight = WeightNorm.parameter_of(layer, name)
     hook = WeightNorm(name, -1 if dim is None or dim == -1 else axis_of(dim, weight.shape, AssertionError))
     delattr(layer, name)
-    _add_parameter(layer, f"{name}_v", weight)
-    _add_parameter(layer, f"{name}_g", ops.reshape(hook.norms(weight), () if hook.dim == -1 else [-1]))
+    _add_parameter(layer, f"{name}_v", weight.detach)
+    _add_parameter(layer, f"{name}_g", lambda: ops.reshape(hook.norms(weight.detach()), () if hook.dim == -1 else [-1]))
     hook(layer, ())
     layer.register_forward_pre_hook(hook)
     return layer
 
 
+@dygraph_only
 def remove_weight_norm(layer: L, name: str = "weight") -> L:
     """Undo `weight_norm`, keeping the weight's present values."""
     if (key := WeightNorm.key_in(layer, name)) is None:
@@ -108,7 +115,7 @@ def remove_weight_norm(layer: L, name: str = "weight") -> L:
     weight = hook.compute_weight(layer)
     for suffix in ("", "_g", "_v"):
         delattr(layer, name + suffix)
-    _add_parameter(layer, name, weight)
+    _add_parameter(layer, name, weight.detach)
     return layer
 
 
@@ -129,6 +136,7 @@ def spectral_norm(
     for part, length in zip("uv", _as_matrix(weight.detach(), axis).shape, strict=True):
         # As in `_add_parameter`, the first draw only keeps the random stream in step.
         Normal()(vector := layer.create_parameter([length], dtype=weight.dtype))
-        layer.register_buffer(f"{name}_{part}", normalize(vector.detach(), 2, 0, eps))
+        _initialize(vector, lambda new: ops.copy_(new, normalize(new.detach(), 2, 0, eps)))
+        layer.register_buffer(f"{name}_{part}", vector.detach())
     layer.register_forward_pre_hook(SpectralNorm(name, n_power_iterations, axis, eps))
     return layer
