@@ -10,7 +10,7 @@ from types import FrameType
 from typing import Any
 
 from sampan._C import Tensor, ops
-from sampan._graph.control import by_mode
+from sampan._graph.control import branch, by_mode
 from sampan._graph.lists import Splice, Varying, varies
 from sampan._graph.names import is_library
 from sampan._graph.number import KINDS, Length, Number, as_tensor, kind_of, number
@@ -20,7 +20,7 @@ from sampan._graph.trace import active, current, host, is_symbolic, refuse, trac
 from sampan._types import INEXACT, Size, dtype_name
 from sampan._types import dtype as DType
 
-__all__ = ["active", "by_mode", "host", "refuse", "tracing"]
+__all__ = ["active", "branch", "by_mode", "host", "refuse", "tracing"]
 
 _REMEDIES = {
     "numpy": "NumPy and Python cannot read a tensor whose elements are known only when the graph runs; "

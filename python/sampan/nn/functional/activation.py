@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
 from sampan._types import COMPLEXES
+from sampan._tracing import by_mode
 from sampan._types import dtype as DType
 from sampan.nn.functional._window import is_channels_last
 from sampan.tensor._arguments import axis_of, shape_of
@@ -70,12 +71,13 @@ def rrelu(
     if not 0 <= lower <= upper <= 1:
         raise invalid(f"lower and upper must be in order from 0 to 1, but are {lower} and {upper}")
     negative = _tensor(x) < 0
-    if not training:
-        return ops.where(negative, x * ((lower + upper) / 2), x)
-    # The n-th negative element gets the n-th draw, so that a seed gives Paddle's slopes.
-    turns = ops.cumsum(ops.cast(ops.flatten(negative, 0, -1), DType.INT64), 0) - 1
-    slopes = ops.index_get(ops.uniform([x._count], x.dtype, lower, upper, 0), [turns], 0)
-    return ops.where(negative, x * ops.reshape(slopes, x.shape), x)
+
+    def slopes() -> Tensor:
+        # The n-th negative element gets the n-th draw, so that a seed gives Paddle's slopes.
+        turns = ops.cumsum(ops.cast(ops.flatten(negative, 0, -1), DType.INT64), 0) - 1
+        return ops.reshape(ops.index_get(ops.uniform([x._count], x.dtype, lower, upper, 0), [turns], 0), x.shape)
+
+    return ops.where(negative, by_mode(training, lambda: x * slopes(), lambda: x * ((lower + upper) / 2)), x)
 
 
 def thresholded_relu(x: Tensor, threshold: float = 1.0, value: float = 0.0, name: str | None = None) -> Tensor:

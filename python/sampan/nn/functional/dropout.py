@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from sampan import _C
 from sampan._C import Tensor, ops
 from sampan._errors import describe, invalid
+from sampan._tracing import by_mode
 from sampan._types import dtype as DType
 from sampan.tensor._arguments import shape_of
 from sampan.tensor._define import aliases
@@ -40,6 +41,13 @@ def _mask_shape(shape: list[int], axis: int | Sequence[int]) -> list[int]:
     return [length if item in axes else 1 for item, length in enumerate(shape)]
 
 
+def _dropped(x: Tensor, rate: float, axis: int | Sequence[int] | None, upscale: bool) -> Tensor:
+    kept = 1 / (1 - rate) if upscale and rate < 1 else 1.0
+    if axis is None:
+        return ops.apply_mask(x, ops.dropout_mask(shape_of(x), x.dtype, rate, kept))
+    return ops.apply_mask(x, _mask_from_stream(_mask_shape(x.shape, axis), rate, x) * kept)
+
+
 @aliases(x="input")
 def dropout(
     x: Tensor,
@@ -59,17 +67,9 @@ def dropout(
         raise invalid(f"mode must be 'upscale_in_train' or 'downscale_in_infer', not {mode!r}")
     if rate == 0:
         return x
-    if training:
-        kept = 1 / (1 - rate) if upscale and rate < 1 else 1.0
-        if axis is None:
-            mask = ops.dropout_mask(shape_of(x), x.dtype, rate, kept)
-        else:
-            mask = _mask_from_stream(_mask_shape(x.shape, axis), rate, x) * kept
-        result = ops.apply_mask(x, mask)
-    elif upscale:
+    if upscale and not training:
         return x if inplace else ops.assign(x)
-    else:
-        result = x * (1 - rate)
+    result = by_mode(training, lambda: _dropped(x, rate, axis, upscale), lambda: x * (1 if upscale else 1 - rate))
     if inplace:
         _C.overwrite(x, result)
         return x
@@ -107,13 +107,15 @@ def dropout3d(
 
 def _drop_to_floor(x: Tensor, p: float, training: bool, shape: list[int]) -> Tensor:
     rate = _rate(p)
-    if not training:
-        return x
-    if rate == 1:
-        return x * 0.0
-    kept = _mask_from_stream(shape, rate, x)
-    scale = ((1 - rate) * (1 + rate * _SELU_FLOOR**2)) ** -0.5
-    return (ops.apply_mask(x, kept) + (1 - rate - kept) * _SELU_FLOOR) * scale
+
+    def dropped() -> Tensor:
+        if rate == 1:
+            return x * 0.0
+        kept = _mask_from_stream(shape, rate, x)
+        scale = ((1 - rate) * (1 + rate * _SELU_FLOOR**2)) ** -0.5
+        return (ops.apply_mask(x, kept) + (1 - rate - kept) * _SELU_FLOOR) * scale
+
+    return by_mode(training, dropped, lambda: x)
 
 
 def alpha_dropout(x: Tensor, p: float = 0.5, training: bool = True, name: str | None = None) -> Tensor:

@@ -10,6 +10,7 @@ from typing import Any, cast
 
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
+from sampan._tracing import by_mode, either
 from sampan._types import HALVES
 from sampan.nn.functional._window import channels_first, channels_last, is_channels_last
 from sampan.tensor._arguments import integers, shape_of
@@ -27,33 +28,60 @@ def _in_float32(op: Callable[..., Tensor], x: Tensor, *arguments: Any) -> Tensor
     return op(x, *arguments)
 
 
+def _pass_on(x: Tensor, running_mean: Tensor, weight: Tensor | None, bias: Tensor | None) -> Tensor:
+    """One value a channel has no spread. Paddle passes it on, and models that pool a lone image rely on that."""
+    zeros = ops.full(running_mean.shape, 0, running_mean.dtype)
+    weight, bias = None if weight is None else weight * 0 + 1, None if bias is None else bias * 0
+    return _in_float32(ops.batch_norm, x, zeros, zeros + 1, weight, bias, 0.0, False)
+
+
+def _learn(
+    x: Tensor,
+    running_mean: Tensor,
+    running_var: Tensor,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    momentum: float,
+    epsilon: float,
+) -> Tensor:
+    mean, variance = ops.batch_moments(_widened(x))
+    if running_mean._count != mean._count or running_var._count != mean._count:
+        shapes = f"{list(running_mean.shape)} and {list(running_var.shape)}"
+        raise invalid(f"x has {mean._count} channels, but the running mean and variance have shapes {shapes}")
+    result = _in_float32(ops.batch_norm, x, mean, variance, weight, bias, epsilon, True)
+    ops.copy_(running_mean, running_mean * momentum + mean * (1 - momentum))
+    ops.copy_(running_var, running_var * momentum + variance * (1 - momentum))
+    return result
+
+
 def _batch_norm(
     x: Tensor,
     running_mean: Tensor,
     running_var: Tensor,
     weight: Tensor | None,
     bias: Tensor | None,
-    learning: bool,
+    training: bool,
+    use_global_stats: bool | None,
     momentum: float,
     epsilon: float,
     data_format: str,
 ) -> Tensor:
     x = channels_first(x) if (last := is_channels_last(data_format)) else x
-    if not learning:
-        result = _in_float32(ops.batch_norm, x, running_mean, running_var, weight, bias, epsilon, False)
-    elif x._count <= running_mean._count:
-        # One value a channel has no spread. Paddle passes it on, and models that pool a lone image rely on that.
-        zeros = ops.full(running_mean.shape, 0, running_mean.dtype)
-        weight, bias = None if weight is None else weight * 0 + 1, None if bias is None else bias * 0
-        result = _in_float32(ops.batch_norm, x, zeros, zeros + 1, weight, bias, 0.0, False)
+
+    def by_running() -> Tensor:
+        return _in_float32(ops.batch_norm, x, running_mean, running_var, weight, bias, epsilon, False)
+
+    def by_batch() -> Tensor:
+        return either(
+            x._count > running_mean._count,
+            lambda: _learn(x, running_mean, running_var, weight, bias, momentum, epsilon),
+            lambda: _pass_on(x, running_mean, weight, bias),
+        )
+
+    if use_global_stats is None:
+        result = by_mode(training, by_batch, by_running)
     else:
-        mean, variance = ops.batch_moments(_widened(x))
-        if running_mean._count != mean._count or running_var._count != mean._count:
-            shapes = f"{list(running_mean.shape)} and {list(running_var.shape)}"
-            raise invalid(f"x has {mean._count} channels, but the running mean and variance have shapes {shapes}")
-        result = _in_float32(ops.batch_norm, x, mean, variance, weight, bias, epsilon, True)
-        ops.copy_(running_mean, running_mean * momentum + mean * (1 - momentum))
-        ops.copy_(running_var, running_var * momentum + variance * (1 - momentum))
+        result = by_running() if use_global_stats else by_batch()
     return channels_last(result) if last else result
 
 
@@ -74,8 +102,8 @@ def batch_norm(
 
     The running ones then move a share `1 - momentum` towards the batch's. `use_global_stats` overrides `training`.
     """
-    learning = training if use_global_stats is None else not use_global_stats
-    return _batch_norm(x, running_mean, running_var, weight, bias, learning, momentum, epsilon, data_format)
+    statistics = running_mean, running_var
+    return _batch_norm(x, *statistics, weight, bias, training, use_global_stats, momentum, epsilon, data_format)
 
 
 def _or_parameters_first(function: F) -> F:

@@ -80,10 +80,9 @@ class _BatchNormBase(_RunningNorm):
 
     def forward(self, input: Tensor) -> Tensor:
         self._check_input_dim(input)
-        learning = self.training if self._use_global_stats is None else not self._use_global_stats
         return _batch_norm(
-            input, self._mean, self._variance, self.weight, self.bias, learning, self._momentum, self._epsilon,
-            self._data_format,
+            input, self._mean, self._variance, self.weight, self.bias, self.training, self._use_global_stats,
+            self._momentum, self._epsilon, self._data_format,
         )  # fmt: skip
 
     def extra_repr(self) -> str:
@@ -173,10 +172,10 @@ class BatchNorm(_RunningNorm):
 
     def forward(self, input: Tensor) -> Tensor:
         """Return `input`, standardised and activated."""
-        learning = not self._use_global_stats and (self._trainable_statistics or self.training)
+        use_global_stats = self._use_global_stats or (False if self._trainable_statistics else None)
         result = _batch_norm(
-            input, self._mean, self._variance, self.weight, self.bias, learning, self._momentum, self._epsilon,
-            self._data_layout,
+            input, self._mean, self._variance, self.weight, self.bias, self.training, use_global_stats,
+            self._momentum, self._epsilon, self._data_layout,
         )  # fmt: skip
         if not self._act:
             return result
