@@ -16,6 +16,7 @@ import weakref
 
 import pytest
 
+from sampan._graph.trace import Trace, tracing
 from sampan.jit._rewrite import convert, is_converted, source_of
 from sampan.jit._tracebacks import cleaned, user_line
 
@@ -33,6 +34,13 @@ def load(tmp_path):
         return module
 
     return load
+
+
+@pytest.fixture(params=["eager", "traced"])
+def either_mode(request):
+    """Under a trace, the functions that converted code calls are converted too."""
+    with tracing(Trace("full") if request.param == "traced" else None):
+        yield
 
 
 def converted(function):
@@ -366,7 +374,7 @@ PROGRAMS = {
 
 
 @pytest.mark.parametrize("name", PROGRAMS)
-def test_a_program_keeps_its_meaning(name, load):
+def test_a_program_keeps_its_meaning(name, load, either_mode):
     def outcomes(prepare):
         module = load(PROGRAMS[name])
         names = set(vars(module))
@@ -436,7 +444,7 @@ class Manager(contextlib.AbstractContextManager):
         return next(self.coins)
 
 
-def test_random_control_flow_keeps_its_meaning(load):
+def test_random_control_flow_keeps_its_meaning(load, either_mode):
     def run(function, seed):
         flips, log = random.Random(seed), []
         return outcome(function, iter(lambda: flips.random() < 0.5, None), log.append), log
@@ -667,7 +675,7 @@ FAILING = """
 
 
 @pytest.mark.parametrize("n", range(7))
-def test_a_cleaned_traceback_is_that_of_eager_mode(n, load):
+def test_a_cleaned_traceback_is_that_of_eager_mode(n, load, either_mode):
     def frames(error):
         return error and [
             (frame.filename, frame.name, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)
