@@ -32,7 +32,7 @@ def either(test: Any, then: Callable[[], T], otherwise: Callable[[], T]) -> T:
     """Do `then() if test else otherwise()`, as a branch of the graph if it must be. Neither may change Python's state."""
     if type(test) is bool or not is_tracing():
         return then() if test else otherwise()
-    return hooks.branch(test, then, otherwise, ())  # type: ignore[no-any-return]
+    return hooks.branch(test, then, otherwise, ())
 
 
 def by_mode(training: bool, train: Callable[[], T], test: Callable[[], T]) -> T:

@@ -66,6 +66,7 @@ void bind_tensor(nb::module_& module);
 void bind_ops(nb::module_& module);
 void bind_autograd(nb::module_& module);
 void bind_graph(nb::module_& module);
+void bind_guards(nb::module_& module);
 void bind_interchange(nb::module_& module);
 
 }  // namespace sampan::python

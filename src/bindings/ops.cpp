@@ -55,7 +55,13 @@ void parse(const Op& op, std::span<PyObject* const> given, Args& args, TracedCal
     const Param& param = op.params[i];
     const nb::handle value = given[i];
     if (!param.is_tensor()) {
-      if (traced == nullptr || !traced->add_attr(param, value)) args.attrs.push_back(parse_attr(param, value));
+      if (traced == nullptr) {
+        args.attrs.push_back(parse_attr(param, value));
+      } else if (!traced->add_attr(param, value)) {
+        // Reading an array makes a tensor, which is no part of the graph.
+        const Intercepting nothing;
+        args.attrs.push_back(parse_attr(param, value));
+      }
     } else if (param.kind == Kind::TensorList) {
       if (!PyList_Check(value.ptr()) && !PyTuple_Check(value.ptr())) refuse(param, "a list of Tensors", value);
       for (const nb::handle item : value) args.inputs.push_back(parse_tensor(param, item));
@@ -113,8 +119,6 @@ void define(nb::module_& module, std::string name, size_t op,
 }  // namespace
 
 TracedCall parse_traced(graph::Tracer& owner, const Op& op, std::span<PyObject* const> given) {
-  // Reading an array makes a tensor, which is no part of the graph.
-  const Intercepting nothing;
   TracedCall call{owner};
   naming_errors(op.name, [&] { parse(op, given, call.args, &call); });
   return call;

@@ -174,6 +174,16 @@ Tensors Tracer::rehearse(const Op& op, Args& args, bool in_place) {
   if ((&op == &builtin::set_data || &op == &builtin::replace) && !may_write(args.inputs[0])) {
     std::ranges::for_each(args.inputs, [&](const Tensor& x) { forget(x); });
   }
+  if (op.is_primitive() && op.composite != nullptr) {
+    // Only the rule of a fused op is sure to take unknown lengths.
+    const Tensors sources = args.inputs;
+    Tensors results = [&] {
+      const GradMode unrecorded(false);
+      return call(op, args);
+    }();
+    join(sources, results);
+    return results;
+  }
   Tensors results = call(op, args);
   if (&op == &builtin::shape && args.inputs[0].shape().contains(kUnknown)) {
     results[0].storage()->make_symbolic();

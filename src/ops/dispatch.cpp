@@ -77,11 +77,12 @@ bool can_run_in_place(const Op& op, const Args& args, const Spec& result, const 
 
 /// Copies the inputs that a gradient will read and that a write to `target` would spoil.
 void protect_saved_inputs(const Op& op, Args& args, const Tensor& target) {
-  uint32_t reads = 0;
+  // A fused op is about to run as its composite, which may save any of them.
+  uint32_t reads = op.composite != nullptr ? ~0U : 0;
   for (const Param& param : op.params) reads |= param.gradient_reads;
   for (size_t i = 0; i < args.inputs.size(); ++i) {
     Tensor& input = args.inputs[i];
-    if (((reads >> op.param_of(i)) & 1) != 0 && input.storage() == target.storage()) input = assign(input);
+    if (((reads >> op.param_of(i)) & 1) != 0 && input && input.storage() == target.storage()) input = assign(input);
   }
 }
 

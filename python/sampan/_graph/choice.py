@@ -36,7 +36,7 @@ class Choice:
             "make it the same on every path"
         )
 
-    __bool__ = __len__ = __index__ = __float__ = __hash__ = _operand  # type: ignore[assignment]
+    __bool__ = __len__ = __index__ = __float__ = __hash__ = _operand
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
@@ -85,9 +85,10 @@ def _define_operators() -> None:
     two_sided = ("add", "sub", "mul", "matmul", "truediv", "floordiv", "mod", "pow", "and", "or", "xor")
     one_sided = ("eq", "ne", "lt", "le", "gt", "ge", "neg", "pos", "abs", "invert", "getitem", "setitem", "delitem")
     for name in (*two_sided, *one_sided, *(f"i{name}" for name in two_sided)):
-        setattr(Choice, f"__{name}__", lambda *args, f=getattr(operator, f"__{name}__"): distribute(f, *args))
-    for name in two_sided:
-        setattr(Choice, f"__r{name}__", lambda b, a, f=getattr(operator, f"__{name}__"): distribute(f, a, b))
+        function = getattr(operator, f"__{name}__")
+        setattr(Choice, f"__{name}__", lambda *args, f=function: distribute(f, *args))
+        if name in two_sided:
+            setattr(Choice, f"__r{name}__", lambda b, a, f=function: distribute(f, a, b))
 
 
 _define_operators()

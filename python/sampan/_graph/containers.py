@@ -27,7 +27,8 @@ class Skeleton(NamedTuple):
 
     def build(self, parts: Sequence[Any]) -> Any:
         """Make a container of these parts, with no call of its constructor."""
-        cls, items = self.cls, parts[: len(self.keys)]
+        cls: Any = self.cls
+        items = parts[: len(self.keys)]
         made = tuple.__new__(cls, items) if issubclass(cls, tuple) else cls.__new__(cls)
         if isinstance(made, list):
             list.extend(made, items)

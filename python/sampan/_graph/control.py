@@ -79,7 +79,7 @@ def _forms_for(snapshot: Snapshot, places: Iterable[Place]) -> Forms:
 
 
 def _cover(place: Place, forms: Forms, a: Form, b: Form) -> Form:
-    """Return the form of a place that has one of two. A variable may be unbound on one path, as long as it is unused."""
+    """Return the form of a place that has one of two. A variable may be unbound on a path that does not use it."""
     unbound = [form == Fixed(MISSING) for form in (a, b)]
     if type(place) is Cell and any(unbound):
         return forms.seal(b if unbound[0] else a)

@@ -6,7 +6,10 @@ Two values are merged by finding the narrowest form that covers both.
 from __future__ import annotations
 
 import dataclasses
+import enum
 import sys
+import types
+from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -14,6 +17,7 @@ from sampan._C import Tensor, ops
 from sampan._graph.choice import Choice
 from sampan._graph.containers import BUILT_IN, Skeleton, take_apart
 from sampan._graph.lists import Splice, common_shape, item_type, pack, varies
+from sampan._graph.names import is_library
 from sampan._graph.number import KINDS, Number, as_tensor, kind_of, wider
 from sampan._graph.places import is_a
 from sampan._graph.trace import Type, active, current, is_traced_value, refuse
@@ -178,7 +182,7 @@ class Either(Form):
         """Only the option that was chosen has tensors to convert."""
         if position == len(choice.options) - 1:
             return self.leaves(choice.options[position], forms)
-        tracer, test = active().tracer, (choice.tag == position).tensor  # type: ignore[attr-defined]
+        tracer, test = active().tracer, choice.tag.tensor == position
         blocks = [tracer.add_block(), tracer.add_block()]
         for block, is_chosen in zip(blocks, (True, False), strict=True):
             tracer.enter(block)
@@ -243,12 +247,22 @@ class Forms:
         """Open a form for the edge of a graph: every tensor is a leaf, and what was made inside is made each time."""
         if type(form) is Fixed:
             value = form.value
-            if type(value) in (set, getattr(sys.modules.get("numpy"), "ndarray", None)) and not self.is_old(value):
+            if type(value) in (set, deque, getattr(sys.modules.get("numpy"), "ndarray", None)) and not self.is_old(
+                value
+            ):
                 return Copied(value)
             is_container = is_a(value, BUILT_IN) and not (self._keeps_identity(form) and not holds_traced(value))
-            if is_container or is_a(value, Tensor) or holds_traced(value):
-                form = Forms(lambda _: False).open(form)
+            if is_a(value, Tensor) or is_traced_value(value) or varies(value):
+                form = self.open(form)
+            elif (is_container or self._is_users_new(value) or holds_traced(value)) and (found := take_apart(value)):
+                form = Record(found[0], tuple(map(Fixed, found[1])))
         return Record(form.skeleton, tuple(map(self.expose, form.parts))) if type(form) is Record else form
+
+    def _is_users_new(self, value: Any) -> bool:
+        is_data = is_a(value, types.SimpleNamespace) or not (
+            is_library(type(value).__module__) or is_a(value, enum.Enum)
+        )
+        return is_data and not self.is_old(value) and not callable(value)
 
     def _keeps_identity(self, form: Form) -> bool:
         """Tell an object from before, whose later changes must be seen through every name that it has."""

@@ -38,7 +38,7 @@ class Splice:
     def _operand(self, *others: object) -> NoReturn:
         refuse_use("this")
 
-    __bool__ = __eq__ = __add__ = __radd__ = __mul__ = __rmul__ = __lt__ = __gt__ = _operand  # type: ignore[assignment]
+    __bool__ = __eq__ = __add__ = __radd__ = __mul__ = __rmul__ = __lt__ = __gt__ = _operand
     __hash__ = object.__hash__
 
     def __repr__(self) -> str:

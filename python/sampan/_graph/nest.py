@@ -6,7 +6,9 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from sampan._C import Tensor
+from sampan._graph.containers import BUILT_IN
 from sampan._graph.forms import Fixed, Form, Forms
+from sampan._graph.places import is_a
 from sampan._graph.trace import Type, current
 
 
@@ -31,6 +33,6 @@ class Template(NamedTuple):
 def flatten(value: Any) -> tuple[list[Any], Template]:
     """Split any nest of containers, tensors and values of the active trace."""
     trace = current()
-    forms = Forms(trace.snapshot.reached if trace and trace.snapshot else lambda _: False)
+    forms = Forms(trace.snapshot.reached if trace and trace.snapshot else lambda item: not is_a(item, BUILT_IN))
     form = forms.expose(Fixed(value))
     return form.leaves(value, forms), Template(form)

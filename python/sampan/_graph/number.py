@@ -66,7 +66,7 @@ class Number:
         self.kind = next(kind for kind, dtype in KINDS.items() if dtype is tensor.dtype)
 
     @property  # type: ignore[misc]
-    def __class__(self) -> type:  # type: ignore[override]
+    def __class__(self) -> type:
         return self.kind
 
     def _operand(self) -> Tensor:
@@ -128,11 +128,11 @@ class Number:
         if self.kind is not float and (digits or 0) >= 0:
             return +self
         scale = 10.0 ** (digits or 0)
-        rounded = (self * scale).map(ops.round, lambda value: float(round(value))) / scale  # type: ignore[operator]
+        rounded = combine(operator.mul, self, scale, float).map(ops.round, lambda value: float(round(value))) / scale
         return rounded.to(int if digits is None else self.kind)
 
     def __divmod__(self, other: Any) -> tuple[Any, Any]:
-        return self // other, self % other  # type: ignore[operator]
+        return operator.floordiv(self, other), operator.mod(self, other)
 
     def __copy__(self) -> Number:
         return self
@@ -212,7 +212,8 @@ def _define_operators() -> None:
         setattr(Number, f"__{name}__", lambda a, b, f=function, k=kind: combine(f, a, b, k))
         setattr(Number, f"__r{name}__", lambda b, a, f=function, k=kind: combine(f, a, b, k))
     for name in ("eq", "ne", "lt", "le", "gt", "ge"):
-        setattr(Number, f"__{name}__", lambda a, b, f=getattr(operator, name): _compare(f, a, b))
+        function = getattr(operator, name)
+        setattr(Number, f"__{name}__", lambda a, b, f=function: _compare(f, a, b))
 
 
 _define_operators()

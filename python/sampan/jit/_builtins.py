@@ -22,11 +22,12 @@ from sampan._graph.trace import active, host, is_symbolic, refuse
 REPLACEMENTS: dict[Any, Callable[..., Any]] = {}
 
 
-def _replaces(*originals: Any) -> Callable[[Callable[..., Any]], None]:
+def _replaces(*originals: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """Register a function that takes the original and its arguments."""
 
-    def register(function: Callable[..., Any]) -> None:
+    def register(function: Callable[..., Any]) -> Callable[..., Any]:
         REPLACEMENTS.update({original: functools.partial(function, original) for original in originals})
+        return function
 
     return register
 
@@ -178,6 +179,7 @@ def _(original: Any, *args: Any) -> Any:
     return args[0].kind if len(args) == 1 and is_a(args[0], Number) else original(*args)
 
 
+@_replaces(min, max)
 def _extreme(original: Any, *args: Any, **kwargs: Any) -> Any:
     if len(args) == 1 and not _has_unknown_length(args[0]):
         args = (list(args[0]),)
@@ -192,9 +194,6 @@ def _extreme(original: Any, *args: Any, **kwargs: Any) -> Any:
         return control.branch(b > a if original is max else b < a, lambda: b, lambda: a, ())
 
     return functools.reduce(better, items)
-
-
-_replaces(min, max)(_extreme)
 
 
 def _known(items: Any) -> Any:
@@ -213,7 +212,8 @@ def _(original: Any, items: Any) -> Any:
     return not decisive
 
 
-@_replaces(*(getattr(math, name) for name in ["sqrt", "exp", "log", "log2", "log10", "sin", "cos", "tan", "tanh", "isnan", "isinf", "isfinite"]))
+@_replaces(math.sqrt, math.exp, math.log, math.log2, math.log10, math.sin, math.cos, math.tan, math.tanh)
+@_replaces(math.isnan, math.isinf, math.isfinite)
 def _(original: Any, x: Any, *base: Any) -> Any:
     if not is_a(x := plain(x), Number):
         return original(x, *base)

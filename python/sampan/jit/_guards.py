@@ -6,12 +6,12 @@ import gc
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, compress, repeat, starmap
-from operator import is_, is_not
+from operator import is_not
 from types import BuiltinMethodType, FunctionType, MethodType
 from typing import Any
 
-from sampan._C import Tensor
-from sampan._graph.places import MISSING, Elements, Entry, Global, Items, Member, Place, is_a
+from sampan._C import Tensor, contents_of, still_hold
+from sampan._graph.places import MISSING, Cell, Elements, Entry, Global, Items, Member, Place, Slot, is_a
 from sampan._graph.state import ATOMS, Snapshot, Store
 from sampan._graph.trace import is_symbolic
 from sampan._types import Size
@@ -19,7 +19,6 @@ from sampan._types import Size
 Swaps = dict[int, Any]  # What has taken the place of a tensor or a container, by the id of the old one.
 
 _NO_SWAPS: Swaps = {}
-_NONES, _MISSINGS = repeat(None), repeat(MISSING)
 _LISTS_BUFFERS = frozenset({"_buffers", "buffers", "named_buffers", "state_dict", "to_static_state_dict"})
 
 
@@ -29,7 +28,7 @@ def form_of(x: Tensor) -> tuple[Any, ...]:
 
 
 class Guards:
-    """The places of a snapshot, laid out so that C loops can compare them all by identity.
+    """The places of a snapshot, to be compared with what they held.
 
     `free` has the places that may change, and `private` the ids of the containers that nobody else can reach.
     Nothing can take the place of the objects that are `pinned`.
@@ -45,9 +44,12 @@ class Guards:
         # Dicts in which the absence of a name counts, each with its store and the keys that are accounted for.
         self._open: list[tuple[Store, frozenset[Any]]] = []
         # Containers that count whole.
-        self._empty: list[Collection[Any]] = []
-        self._sized: list[Collection[Any]] = []
         self._views: list[Collection[Any]] = []
+        # While these hold the very objects that were last seen in them, nothing needs a closer look. The variables of
+        # a function's module are kept apart, as most of them have nothing to do with it, and change all the time.
+        self._watched: list[Any] = []
+        self._seen: list[Any] = []
+        self._globals: list[tuple[dict[str, Any], str, Any]] = []
         self._names, self._reflects = frozenset(snapshot.names), snapshot.reflects
 
         free_holders = {id(place.holder) for place in free}
@@ -61,18 +63,18 @@ class Guards:
                 self._add_entries(snapshot, store, free if id(store.holder) in free_holders else ())
             elif store.kind not in (Entry, Items) or id(store.holder) not in free_holders:
                 views = snapshot.views[store.position : store.position + (1 if store.kind is Items else 2)]
-                (self._sized if views[0] else self._empty).append(views[0])
-                self._views += views if views[0] else ()
+                self._views += views
+                # Only its views show the order of an OrderedDict.
+                self._watched += [store.contents] if store.kind is Member or type(store.contents) is dict else views
         self._items = list(chain.from_iterable(self._views))
-        self._growing = [store.contents for store, _ in self._open]
-        self._closed = len(self._sized)
-        self._sized += self._growing
-        self._sizes = self._measure()
+        self._lengths = list(map(len, self._views))
         singles = [
             pair for pair in snapshot.singles.items() if pair[0] not in free and id(pair[0].holder) not in private
         ]
         self._arrays = [(place, value) for place, value in singles if isinstance(place, Elements)]
         self._singles = [(place.read, value) for place, value in singles if not isinstance(place, Elements)]
+        self._slots = [(place, value) for place, value in singles if type(place) is Slot]
+        self._watched += [place.holder for place, _ in singles if type(place) is Cell]
 
         held = [*self._values, *self._items, *(value for _, value in self._singles), *_held_for_good(snapshot), *pinned]
         self._uses = Counter(id(value) for value in held if type(value) not in ATOMS)
@@ -80,39 +82,42 @@ class Guards:
     def _add_entries(self, snapshot: Snapshot, store: Store, free: Collection[Place]) -> None:
         table = store.contents
         absent = (store.wanted or ()) if store.kind is Global else ()
-        for key in dict.fromkeys([*table, *absent]):
-            if snapshot.counts(store, key) and not (free and store.place(key) in free):
-                self._tables.append(table)
-                self._keys.append(key)
-                self._values.append(table.get(key, MISSING))
-        # Code that asks a function for an attribute that it lacks is rare, and functions are many.
-        if store.named and (table or type(store.holder) is not FunctionType or self._reflects):
+        keys = [
+            key
+            for key in dict.fromkeys([*table, *absent])
+            if snapshot.counts(store, key) and not (free and store.place(key) in free)
+        ]
+        self._tables += [table] * len(keys)
+        self._keys += keys
+        self._values += [table.get(key, MISSING) for key in keys]
+        if store.named:
             known = frozenset(table) | {place.name for place in free if place.holder is store.holder}
             self._open.append((store, known))
-
-    def _measure(self) -> list[Any]:
-        """Return what changes when a container changes its length, or a dict gains a key and loses another."""
-        return [*map(len, self._sized), *map(next, map(reversed, self._growing), _NONES)]
+        if store.kind is Global and not store.named:
+            self._globals += [(table, key, table.get(key, MISSING)) for key in keys]
+        else:
+            self._watched.append(table)
 
     def check(self) -> Swaps | None:
         """Return None if the trace no longer holds, and otherwise what it must use in place of what."""
-        if any(self._empty):
-            return None
-        if self._sized and (sizes := self._measure()) != self._sizes:
-            if sizes[: self._closed] != self._sizes[: self._closed] or any(starmap(self._has_gained, self._open)):
-                return None
-            self._sizes = sizes
         for place, value in self._arrays:
             if not place.holds(value):
                 return None
-        for read, value in self._singles:
-            if read() is not value:
-                return self._compare()
-        if self._keys and not all(map(is_, map(dict.get, self._tables, self._keys, _MISSINGS), self._values)):
-            return self._compare()
-        if self._items and not all(map(is_, chain.from_iterable(self._views), self._items)):
-            return self._compare()
-        return _NO_SWAPS
+        if self._is_untouched():
+            return _NO_SWAPS
+        if list(map(len, self._views)) != self._lengths or any(starmap(self._has_gained, self._open)):
+            return None
+        if (swaps := self._compare()) == _NO_SWAPS:
+            self._seen = contents_of(self._watched)
+        return swaps
+
+    def _is_untouched(self) -> bool:
+        for table, key, value in self._globals:
+            if table.get(key, MISSING) is not value:
+                return False
+        if self._slots and any(place.read() is not value for place, value in self._slots):
+            return False
+        return still_hold(self._watched, self._seen)
 
     def _has_gained(self, store: Store, known: frozenset[Any]) -> bool:
         return any(store.counts(key, self._names, self._reflects) for key in store.contents.keys() - known)
@@ -121,7 +126,7 @@ class Guards:
         """Accept equal plain values, and tensors of the same form that are shared in the same way."""
         before = [*self._values, *self._items, *(value for _, value in self._singles)]
         now: list[Any] = [
-            *map(dict.get, self._tables, self._keys, _MISSINGS),
+            *map(dict.get, self._tables, self._keys, repeat(MISSING)),
             *chain.from_iterable(self._views),
             *(read() for read, _ in self._singles),
         ]

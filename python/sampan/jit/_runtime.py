@@ -175,7 +175,7 @@ def _short_circuit(goes_on_if: bool, value: Any, rest: tuple[Action, ...]) -> An
     # A bool that ends the chain is known by that.
     ending = (not goes_on_if) if test is value else value
     sides = (lambda: _short_circuit(goes_on_if, rest[0](), rest[1:]), lambda: ending)
-    return control.branch(test, *(sides if goes_on_if else sides[::-1]), rest)  # type: ignore[arg-type,call-arg]
+    return control.branch(test, *(sides if goes_on_if else sides[::-1]), rest)  # type: ignore[call-arg]
 
 
 def and_(value: Any, *rest: Action) -> Any:

@@ -47,7 +47,7 @@ void update(const Tensor& param, std::initializer_list<Tensor> state, std::initi
     if (tensor) require_spec(param, tensor.spec());
   }
   for (const Tensor& number : numbers) {
-    require(number.numel() == 1, "a state of shape {} must have one element", number.shape());
+    require(compatible(number.numel(), 1), "a state of shape {} must have one element", number.shape());
   }
 }
 

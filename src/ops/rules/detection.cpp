@@ -33,7 +33,9 @@ Spec roi_align(const Tensor& x, const Tensor& boxes, const Tensor& images, Ints&
 Spec roi_align_grad(const Tensor& upstream, const Tensor& boxes, const Tensor& images, Ints& shape, int64_t& samples,
                     bool& /*aligned*/) {
   require(upstream.rank() == 4, "the gradient must have 4 axes, but has shape {}", upstream.shape());
-  const Shape expected = bins(shape, boxes, images, {upstream.dim(2), upstream.dim(3)}, samples);
+  Ints size = {upstream.dim(2), upstream.dim(3)};
+  std::ranges::replace(size, kUnknown, 1);
+  const Shape expected = bins(shape, boxes, images, size, samples);
   require(compatible(upstream.shape(), expected), "the gradient must have shape {}, not {}", expected,
           upstream.shape());
   return created(shape, upstream.dtype());

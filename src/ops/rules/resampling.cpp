@@ -73,7 +73,7 @@ Spec sample(const Tensor& x, const Tensor& points, Ints& slopes) {
 Spec sample_grad(const Tensor& upstream, const Tensor& points, Ints& size, Ints& slopes) {
   const Shape shape = resized(upstream, check_points(upstream, points, std::ssize(size), slopes)).shape;
   require(compatible(upstream.shape(), shape), "the gradient must have shape {}, not {}", shape, upstream.shape());
-  return created(resized(upstream, size).shape, upstream.dtype());
+  return resized(upstream, created(size, upstream.dtype()).shape);
 }
 
 }  // namespace sampan::rules

@@ -31,21 +31,29 @@ void require_list(const char* name, const Ints& values, size_t count, int64_t le
 /// How many windows fit along each axis.
 Ints windows(const Ints& space, const Ints& kernel, const Ints& strides, const Ints& paddings, const Ints& dilations,
              bool ceil_mode = false) {
-  require_list("kernel's lengths", kernel, space.size(), 1);
   require_list("strides", strides, space.size(), 1);
   require_list("paddings", paddings, 2 * space.size(), 0);
   require_list("dilations", dilations, space.size(), 1);
   Ints counts;
   for (size_t i = 0; i < space.size(); ++i) {
-    const int64_t reach = dilations[i] * (kernel[i] - 1) + 1;
+    const int64_t reach = dilations[i] * (std::max<int64_t>(kernel[i], 1) - 1) + 1;
     const int64_t room = space[i] + paddings[2 * i] + paddings[2 * i + 1] - reach + (ceil_mode ? strides[i] - 1 : 0);
     // As in Paddle, a first window may overhang by less than a stride: models with a fixed pool count on it.
     require(room > -strides[i] || space[i] <= 0,
             "a kernel of size {} with dilations {} does not fit in size {} with paddings {}", kernel, dilations, space,
             paddings);
-    counts.push_back(space[i] == kUnknown ? kUnknown : (room < 0 && space[i] == 0 ? 0 : room / strides[i] + 1));
+    counts.push_back(space[i] == kUnknown || kernel[i] == kUnknown
+                         ? kUnknown
+                         : (room < 0 && space[i] == 0 ? 0 : room / strides[i] + 1));
   }
   return counts;
+}
+
+Ints kernel_of(const Tensor& weight) {
+  Ints lengths = space_of(weight);
+  std::ranges::replace(lengths, kUnknown, 1);
+  require_list("kernel's lengths", lengths, lengths.size(), 1);
+  return space_of(weight);
 }
 
 /// `x` may leave out the last windows, as a transposed convolution's does when its output is padded by a whole stride.
@@ -70,9 +78,8 @@ void require_parameters(const Tensor& x, const Tensor& weight, const Tensor& bia
 
 Ints pooled(const Ints& space, const Ints& kernel, const Ints& strides, const Ints& paddings, bool ceil_mode,
             bool adaptive) {
-  if (!adaptive) return windows(space, kernel, strides, paddings, Ints(space.size(), 1), ceil_mode);
-  require_list("result's lengths", kernel, space.size(), 0);
-  return kernel;
+  require_list(adaptive ? "result's lengths" : "kernel's lengths", kernel, space.size(), adaptive ? 0 : 1);
+  return adaptive ? kernel : windows(space, kernel, strides, paddings, Ints(space.size(), 1), ceil_mode);
 }
 
 }  // namespace
@@ -84,7 +91,7 @@ Spec conv(const Tensor& x, const Tensor& weight, const Tensor& bias, Ints& strid
           "an input of shape {} in {} groups does not suit a weight of shape {}", x.shape(), groups, weight.shape());
   per_group(weight.dim(0), groups);
   require_parameters(x, weight, bias, weight.dim(0));
-  return image(x, x.dim(0), weight.dim(0), windows(space, space_of(weight), strides, paddings, dilations));
+  return image(x, x.dim(0), weight.dim(0), windows(space, kernel_of(weight), strides, paddings, dilations));
 }
 
 Spec conv_transpose(const Tensor& x, const Tensor& weight, const Tensor& bias, Ints& size, Ints& strides,
@@ -95,13 +102,14 @@ Spec conv_transpose(const Tensor& x, const Tensor& weight, const Tensor& bias, I
   per_group(x.dim(1), groups);
   const int64_t channels = product(Ints{weight.dim(1), groups});
   require_parameters(x, weight, bias, channels);
-  require_windows(x, windows(size, space_of(weight), strides, paddings, dilations));
+  require_windows(x, windows(size, kernel_of(weight), strides, paddings, dilations));
   return image(x, x.dim(0), channels, size);
 }
 
 Spec conv_weight_grad(const Tensor& upstream, const Tensor& x, Ints& kernel, Ints& strides, Ints& paddings,
                       Ints& dilations, int64_t& groups) {
   require_same_dtype(upstream, x);
+  require_list("kernel's lengths", kernel, space_of(x).size(), 1);
   require_windows(upstream, windows(space_of(x), kernel, strides, paddings, dilations));
   require(compatible(upstream.dim(0), x.dim(0)), "shapes {} and {} differ in their batch", upstream.shape(), x.shape());
   per_group(upstream.dim(1), groups);
