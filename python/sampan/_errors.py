@@ -9,10 +9,10 @@ from types import FrameType
 _API_MODULES = ("sampan.tensor.", "sampan.nn.functional.", "sampan.fft", "sampan.vision.ops.")
 
 
-def public_caller() -> str | None:
+def public_caller(frame: FrameType | None = None) -> str | None:
     """Name the tensor function through which the user's code reached the present call, if it did."""
     name = None
-    frame: FrameType | None = sys._getframe(1)
+    frame = frame or sys._getframe(1)
     while frame and (module := frame.f_globals.get("__name__", "")).startswith((*_API_MODULES, __name__)):
         if module != __name__ and "._" not in module.replace("._generated", "") and frame.f_code.co_name[0].isalpha():
             name = frame.f_code.co_name

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
-from collections.abc import Callable
+import operator
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from sampan._C import is_tracing
+from sampan._C import Tensor, is_tracing, ops
 
 if TYPE_CHECKING:
     from sampan._graph import hooks
@@ -18,9 +20,23 @@ else:
 
     hooks = _OnFirstUse()
 
-__all__ = ["by_mode", "either", "hooks", "is_symbolic", "is_tracing"]
+__all__ = [
+    "at_least",
+    "by_mode",
+    "convertible",
+    "differ",
+    "either",
+    "fails",
+    "hooks",
+    "is_symbolic",
+    "is_tracing",
+    "same_shape",
+    "to_float",
+    "to_int",
+]
 
 T = TypeVar("T")
+F = TypeVar("F", bound=Callable[..., Any])
 
 
 def is_symbolic(value: object) -> bool:
@@ -29,7 +45,7 @@ def is_symbolic(value: object) -> bool:
 
 
 def either(test: Any, then: Callable[[], T], otherwise: Callable[[], T]) -> T:
-    """Do `then() if test else otherwise()`, as a branch of the graph if it must be. Neither may change Python's state."""
+    """Do `then() if test else otherwise()`, as a graph's branch if it must be. Neither may change Python's state."""
     if type(test) is bool or not is_tracing():
         return then() if test else otherwise()
     return hooks.branch(test, then, otherwise, ())
@@ -40,3 +56,55 @@ def by_mode(training: bool, train: Callable[[], T], test: Callable[[], T]) -> T:
     if not training:
         return test()
     return hooks.by_mode(train, test) if is_tracing() else train()
+
+
+def convertible(function: F) -> F:
+    """Let a function's `if`, `for` and `while` become a graph's, as the user's do under `to_static`."""
+
+    @functools.wraps(function)
+    def _converting(*args: Any, **kwargs: Any) -> Any:
+        return (hooks.rewritten(function) if is_tracing() else function)(*args, **kwargs)
+
+    return _converting  # type: ignore[return-value]
+
+
+def fails(valid: Any, rule: str) -> bool:
+    """Tell whether a bool, or any element of a tensor, is known to be false. Else a graph checks the `rule` as it runs."""
+    if type(valid) is bool:
+        return not valid
+    if is_symbolic(valid):
+        hooks.require(valid, rule)
+        return False
+    return not (ops.all(valid, (), False) if isinstance(valid, Tensor) else valid)
+
+
+def same_shape(a: Sequence[int], b: Sequence[int]) -> bool:
+    """Compare two shapes. In a graph, the answer may be known only when it runs."""
+    if not is_tracing():
+        return a == b
+    known = [same for same in map(operator.eq, a, b) if same is not True]
+    return (
+        len(a) == len(b)
+        and not any(same is False for same in known)
+        and functools.reduce(operator.and_, known or [True])
+    )
+
+
+def differ(a: Sequence[int], b: Sequence[int]) -> bool:
+    """Tell whether two shapes are known to differ. A graph checks as it runs that unknown lengths do not."""
+    return fails(same_shape(a, b), f"shapes {list(a)} and {list(b)} must be equal") if is_tracing() else a != b
+
+
+def at_least(value: int, floor: int) -> int:
+    """Do `max` for whole numbers, which may be a graph's."""
+    return floor + (value - floor) * (value > floor)
+
+
+def to_int(value: Any) -> int:
+    """Do `int()` for any number or tensor."""
+    return hooks.integer(value) if is_symbolic(value) else int(value)
+
+
+def to_float(value: Any) -> float:
+    """Do `float()` for any number or tensor."""
+    return (value.item() if isinstance(value, Tensor) else value) * 1.0 if is_symbolic(value) else float(value)

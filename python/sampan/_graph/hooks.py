@@ -10,6 +10,7 @@ from types import FrameType
 from typing import Any
 
 from sampan._C import Tensor, ops
+from sampan._errors import public_caller
 from sampan._graph.control import branch, by_mode
 from sampan._graph.lists import Splice, Varying, varies
 from sampan._graph.names import is_library
@@ -133,6 +134,19 @@ def check_use(x: Tensor, use: str) -> None:
 def convert(function: Any) -> Any:
     """Return what to call in the place of a function that may be the user's."""
     return active().convert(function)
+
+
+def rewritten(function: Any) -> Any:
+    """Convert a function of Sampan's own."""
+    from sampan.jit._rewrite import convert
+
+    return convert(function)
+
+
+def require(valid: Any, rule: str) -> None:
+    """Make the graph raise unless a bool, or every element of a tensor, is true."""
+    caller = public_caller(sys._getframe(2))
+    ops.require_all(valid if is_a(valid, Tensor) else valid.tensor, f"in {caller}, {rule}" if caller else rule)
 
 
 def writes_at_once(x: Tensor, value: Any) -> bool:
