@@ -1,5 +1,6 @@
 """Modes, programs, scopes, feeds and fetches."""
 
+import copy
 import threading
 
 import numpy as np
@@ -179,6 +180,21 @@ def test_parameters_are_shared_by_name(exe):
         assert [param.name for param in program.all_parameters()] == ["w"]
 
 
+def test_a_copy_of_a_layer_has_parameters_of_its_own(exe):
+    layer = nn.Linear(2, 1, bias_attr=False)
+    twin = copy.deepcopy(layer)
+    sampan.optimizer.SGD(1.0).minimize(twin(static.data("x", [None, 2])).sum())
+    exe.run(static.default_startup_program())
+    first, second = exe.run(feed={"x": X}, fetch_list=[layer.weight, twin.weight])
+    np.testing.assert_allclose(first - second, X.sum(0)[:, None], rtol=1e-6)
+
+
+def test_a_blank_variable_can_be_assigned(exe):
+    x = static.data("x", [None, 2])
+    sampan.assign(x.sum(0) / x.size, x.block.create_var("shares", [2], "float32"))
+    np.testing.assert_allclose(exe.run(feed={"x": X}, fetch_list="shares")[0], X.sum(0) / 6, rtol=1e-6)
+
+
 def test_a_program_is_described(exe):
     sampan.tanh(nn.Linear(2, 1)(static.data("x", [None, 2])))
     program = static.default_main_program()
@@ -213,3 +229,25 @@ def test_a_loader_gives_feeds(exe, workers):
         sampan.io.DataLoader(samples, return_list=False)
     with pytest.raises(AssertionError, match="has 2 fields"):
         next(iter(sampan.io.DataLoader(samples, [x], return_list=False)))
+
+
+@pytest.mark.parametrize("full_graph", [False, True])
+def test_modes_in_a_converted_function(full_graph):
+    def modes(x):
+        return x + 1, sampan.in_dynamic_mode(), sampan.nn.layer.layers.in_to_static_mode()
+
+    assert sampan.jit.to_static(modes, full_graph=full_graph)(sampan.ones([1]))[1:] == (not full_graph, full_graph)
+
+
+def test_an_optimizer_keeps_a_converted_function_eager():
+    weight = sampan.create_parameter([1], "float32", is_bias=True)
+    sgd = sampan.optimizer.SGD(1.0, [weight])
+
+    @sampan.jit.to_static
+    def step(grad):
+        sgd.apply_gradients([(weight, grad)])
+
+    with pytest.warns(UserWarning, match="apply_gradients cannot be part of a graph"):
+        step(sampan.ones([1]))
+    step(sampan.ones([1]))
+    assert weight.item() == -2

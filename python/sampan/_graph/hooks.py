@@ -75,7 +75,7 @@ class _Count(Number):
 def size(x: Tensor) -> Any:
     """Do `Tensor.size` for a shape that has unknown lengths."""
     if not _gets_numbers(x, sys._getframe(2)):
-        return -1
+        return x.numel() if current() and active().holds(x) else -1
     total: Any = math.prod(_lengths(x))
     result = _Count(total.tensor, total.guess)
     result.shape = _lengths(x)

@@ -176,7 +176,7 @@ def _compile(program: Program, fetches: list[Tensor], updates: frozenset[int] | 
         if len(program._compiled) == _CACHE_SIZE:
             del program._compiled[next(iter(program._compiled))]
     program._compiled[key] = compiled
-    return compiled  # type: ignore[no-any-return]
+    return compiled
 
 
 # Feeds
@@ -194,6 +194,8 @@ def _as_dict(feed: Any) -> Mapping[str, Any]:
 
 def _fed(wanted: Feed, feed: Mapping[str, Any]) -> Tensor:
     name, shape, dtype = wanted.name, wanted.shape, wanted.placeholder.dtype
+    if name not in feed and not wanted.is_data:
+        return ops.full([max(length, 0) for length in shape], 0, dtype)
     if name not in feed:
         raise KeyError(f"(NotFound) Executor.run: the program needs {name!r}, but feed has only {list(feed)}")
     value = feed[name]

@@ -27,11 +27,12 @@ lasting: weakref.WeakValueDictionary[int, Tensor] = weakref.WeakValueDictionary(
 
 
 class Feed(NamedTuple):
-    """An input that `data` declared."""
+    """An input that `data` declared, or else `create_var`, whose variables need no feed if they are assigned."""
 
     name: str
     shape: list[int]
     placeholder: Tensor
+    is_data: bool
 
 
 class Start(NamedTuple):
@@ -166,7 +167,8 @@ class Program:
 
     def _named(self) -> dict[str, Tensor]:
         for tensor in self._trace.captured():
-            if (variable := lasting.get(tensor._handle)) is not None:
+            variable = lasting.get(tensor._handle)
+            if variable is not None and not getattr(variable, "belong_to_optimizer", False):
                 self._variables.setdefault(variable.name, variable)
         return self._variables
 
@@ -226,7 +228,9 @@ class Block(NamedTuple):
 
         if name is not None and self.has_var(name):
             return self.var(name)
-        return blank(self.program, name, shape, dtype, persistable, stop_gradient, lod_level or 0)
+        return blank(
+            self.program, name, shape, dtype, lod_level or 0, persistable=persistable, stop_gradient=stop_gradient
+        )
 
 
 _main, _startup = Program(), Program()

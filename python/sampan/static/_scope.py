@@ -55,7 +55,7 @@ class Scope:
 
     def find_var(self, name: str) -> Slot | None:
         """Return the nearest entry for `name`, or None."""
-        return self._slots.get(name) or (self._outer and self._outer.find_var(name))
+        return self._slots.get(name) or (self._outer.find_var(name) if self._outer else None)
 
     def local_var_names(self) -> list[str]:
         """Return the names of this scope's own entries."""

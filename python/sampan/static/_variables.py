@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import numbers
 from collections.abc import Callable, Sequence
@@ -15,7 +16,7 @@ from sampan.framework.dtype import _or_default
 from sampan.framework.mode import building_program, untraced
 from sampan.framework.parameter import Parameter
 from sampan.static._program import Feed, Program, Start, default_main_program, default_startup_program, lasting
-from sampan.static._scope import Scope, Stored, or_global
+from sampan.static._scope import Scope, Stored, global_scope, or_global
 from sampan.utils import unique_name
 
 if TYPE_CHECKING:
@@ -28,9 +29,7 @@ def data(name: str, shape: Sequence[int | None], dtype: DTypeLike | None = None,
         raise invalid("data: only static mode has inputs to feed; call enable_static() first", AssertionError)
     if not isinstance(name, str):
         raise invalid(f"data: name must be a string, not {describe(name)}", TypeError)
-    variable = blank(default_main_program(), name, shape, dtype, False, True, lod_level)
-    variable.is_data = True
-    return variable
+    return blank(default_main_program(), name, shape, dtype, lod_level, is_data=True)
 
 
 def blank(
@@ -38,9 +37,11 @@ def blank(
     name: str | None,
     shape: Sequence[int | None],
     dtype: DTypeLike | None,
-    persistable: bool,
-    stop_gradient: bool,
     lod_level: int,
+    *,
+    is_data: bool = False,
+    persistable: bool = False,
+    stop_gradient: bool = True,
 ) -> Tensor:
     """Add a variable that the program gives no value."""
     name = name or unique_name.generate("_generated_var")
@@ -56,13 +57,13 @@ def blank(
             return declare(GlobalVariable(name, ops.full(lengths, 0, _or_default(dtype))), program)
     with tracing(program._trace):
         placeholder = program._trace.input(lengths, _or_default(dtype), True)
-        program._feeds[placeholder._handle] = Feed(name, lengths, placeholder)
+        program._feeds[placeholder._handle] = Feed(name, lengths, placeholder, is_data)
         # So that asking for its gradient asks nothing of the tensor that is fed.
         variable = placeholder.detach()
         if not stop_gradient:
             variable.stop_gradient = False
     variable.name = name
-    variable.lod_level = 0
+    variable.is_data, variable.lod_level = is_data, 0
     return variable
 
 
@@ -74,7 +75,7 @@ def _get_value(self: Tensor, scope: Scope | None = None) -> Stored:
 def _set_value(self: Tensor, value: Any, scope: Scope | None = None) -> None:
     """Store a value in a scope now. If the startup program has yet to run, it will leave this value."""
     if scope is None and not building_program():
-        return Tensor.set_value(self, value)  # type: ignore[attr-defined,no-any-return]
+        return Tensor.set_value(self, value)  # type: ignore[attr-defined]
     if is_symbolic(value):
         raise invalid(f"set_value: {self.name} takes an array, not a result of the program; use assign", TypeError)
     or_global(scope)._store({self: value})
@@ -90,6 +91,15 @@ class ProgramParameter(Parameter):
     _started = False
     is_parameter = True
     get_value, set_value = _get_value, _set_value
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Tensor:
+        def initialize(twin: Tensor) -> None:
+            global_scope()._bind([self])
+            ops.copy_(twin, self)
+
+        with untraced() if building_program() else contextlib.nullcontext():
+            twin: Tensor = Tensor.__deepcopy__(self, memo)  # type: ignore[attr-defined]
+        return add(twin, initialize) if building_program() else twin
 
 
 class GlobalVariable(Tensor):
