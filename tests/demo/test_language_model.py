@@ -60,6 +60,10 @@ def perplexity(report):
     return float(re.search(r"Held-out \(\w+\) perplexity: (.+)", report)[1])
 
 
+def sample(report):
+    return [line.strip() for line in report.partition("Sample:\n")[2].splitlines()]
+
+
 def assert_same_run(one, other):
     np.testing.assert_equal(weights(one), weights(other))
     np.testing.assert_array_equal(progress(one)["losses"], progress(other)["losses"])
@@ -95,6 +99,33 @@ def test_each_framework_resumes_the_others_checkpoint(runs, tmp_path):
 def test_resuming_equals_an_unbroken_run(runs, tmp_path, start):
     demo("--resume", runs / start, "--steps=100", "--save", tmp_path)
     assert_same_run(tmp_path, runs / "100")
+
+
+def test_a_graph_and_eager_mode_give_the_same_losses_and_sample(runs, tmp_path):
+    converted = demo("--resume", runs / "100", "--steps=100", "--save", tmp_path / "converted")
+    eager = demo("--resume", runs / "0", "--steps=100", "--save", tmp_path / "eager", "--eager")
+    assert "through to_static" in converted and "in eager mode" in eager
+    np.testing.assert_allclose(progress(tmp_path / "eager")["losses"], progress(runs / "100")["losses"], rtol=1e-5)
+    assert sample(converted) == sample(eager) and all(sample(eager))
+
+
+def test_the_step_and_the_samples_loop_are_graphs(runs):
+    (runs / "inspect_graphs.py").write_text("""
+from pathlib import Path
+from sampan._demo.language_model import END_ID, UNKNOWN_ID, Trainer
+
+trainer = Trainer.resume(Path("0"), None, {})
+trainer.step()
+assert trainer.converted_loss.get_traced_count() == 1
+
+model = trainer.model
+lines = [model.write_line(model.blank_state(1), 9)[0].flatten().tolist()[1:] for _ in range(30)]
+assert len(set(map(len, lines))) > 2 and max(map(len, lines)) == 9
+assert all(END_ID not in line[:-1] and (line[-1] == END_ID or len(line) == 9) for line in lines)
+assert not any(UNKNOWN_ID in line for line in lines)
+assert model.write_line.get_traced_count() == 1 and "while" in str(model.write_line.main_program)
+""")
+    subprocess.run([sys.executable, "-m", "sampan", "run", "inspect_graphs.py"], cwd=runs, check=True, timeout=120)
 
 
 def test_ctrl_c_leaves_a_checkpoint_that_goes_on(runs, tmp_path):

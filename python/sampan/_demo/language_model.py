@@ -30,6 +30,7 @@ from paddle import Tensor, nn
 from tqdm import tqdm
 
 END, UNKNOWN = "<eos>", "<unk>"
+END_ID, UNKNOWN_ID = 0, 1
 MAX_CHARACTERS = 50_000_000
 WEIGHTS_FILE, PROGRESS_FILE = "model.pdparams", "progress.pdopt"
 
@@ -92,12 +93,31 @@ class LanguageModel(nn.Layer):
     def forward(self, ids: Tensor, state: State) -> tuple[Tensor, State]:
         """Map ids [time, batch] to scores [time * batch, words], and to the state after them, cut from the graph."""
         sequence, final = paddle.unbind(self.embedding(ids)), []
-        for cell, (output, memory) in zip(self.cells, state, strict=True):
+        for layer, cell in enumerate(self.cells):
+            output, memory = state[layer]
             for position, x in enumerate(sequence):
                 output, memory = cell(x, output, memory)
                 sequence[position] = output
             final.append((output.detach(), memory.detach()))
         return self.decoder(paddle.concat(sequence)), final
+
+    def loss(self, window: Tensor, state: State) -> tuple[Tensor, State]:
+        """Return the mean loss of guessing each word of a window from those before it."""
+        scores, state = self(window[:-1], state)
+        return F.cross_entropy(scores, window[1:].flatten()), state
+
+    @paddle.jit.to_static(full_graph=True)
+    def write_line(self, state: State, longest: int = 40, temperature: float = 0.6) -> tuple[Tensor, State]:
+        """Draw words [length, 1] until one ends the line. The graph holds the whole loop, and decides when to stop."""
+        line = word = paddle.full([1, 1], END_ID, "int64")
+        ended = paddle.to_tensor(False)
+        while not ended:
+            scores, state = self(word, state)
+            scores[:, UNKNOWN_ID] = -math.inf
+            word = paddle.multinomial(F.softmax(scores / temperature))
+            line = paddle.concat([line, word])
+            ended = word[0, 0] == END_ID or paddle.shape(line)[0] > longest
+        return line, state
 
 
 # The text
@@ -202,18 +222,16 @@ class Trainer:
         paddle.seed(settings.seed)
         self.model = LanguageModel(len(self.corpus.words), settings.hidden, settings.layers)
         self.optimizer = paddle.optimizer.SGD(1.0, self.model.parameters(), grad_clip=nn.ClipGradByGlobalNorm(5.0))
+        # Only training repeats one length of window often enough for a graph to pay.
+        self.converted_loss = paddle.jit.to_static(self.model.loss, full_graph=True)
         self.state = self.model.blank_state(settings.batch)
         self.losses: list[float] = []  # Of every step so far, as a mean over its words.
-
-    def loss(self, window: Ids, state: State) -> tuple[Tensor, State]:
-        scores, state = self.model(paddle.to_tensor(window[:-1]), state)
-        return F.cross_entropy(scores, paddle.to_tensor(window[1:].ravel())), state
 
     def step(self) -> None:
         epoch, position = divmod(len(self.losses), len(self.batches))
         if position == 0:
             self.state = self.model.blank_state(self.settings.batch)
-        loss, state = self.loss(self.batches[position], self.state)
+        loss, state = self.converted_loss(paddle.to_tensor(self.batches[position]), self.state)
         (loss * self.settings.window).backward()  # The mean over the batch of the sum over time.
         self.optimizer.set_lr(0.5 ** max(epoch + 1 - self.settings.steady_epochs, 0))
         with uninterrupted():
@@ -249,26 +267,19 @@ class Trainer:
         batch = 1 if part == "test" else min(self.settings.batch, math.ceil(len(ids) / 100))
         state, total, count = self.model.blank_state(batch), 0.0, 0
         for window in windows(ids, batch, max(400 // batch, 1)):
-            loss, state = self.loss(window, state)
+            loss, state = self.model.loss(paddle.to_tensor(window), state)
             total += float(loss) * window[1:].size
             count += window[1:].size
         return float(np.exp(total / count))
 
     @paddle.no_grad()
-    def sample(self, lines: int = 4, longest: int = 40, temperature: float = 0.6) -> Iterator[str]:
-        words, dice = self.corpus.words, random.Random(self.settings.seed)
+    def sample(self, lines: int = 4) -> Iterator[str]:
+        paddle.seed(self.settings.seed)
         state = self.model.blank_state(1)
         for _ in range(lines):
-            line = [words.index(END)]
-            while len(line) <= longest:
-                scores, state = self.model(paddle.to_tensor([line[-1:]]), state)
-                odds = F.softmax(scores[0] / temperature).numpy().astype(float) + sys.float_info.min
-                odds[words.index(UNKNOWN)] = 0
-                (choice,) = dice.choices(range(len(words)), odds.tolist())
-                if words[choice] == END:
-                    break
-                line.append(choice)
-            yield re.sub(r" (?=[.,;:!?)])|(?<=\() ", "", " ".join(words[word] for word in line[1:]))
+            line, state = self.model.write_line(state)
+            words = [self.corpus.words[word] for word in line.flatten().tolist() if word != END_ID]
+            yield re.sub(r" (?=[.,;:!?)])|(?<=\() ", "", " ".join(words))
 
     def checksum(self) -> int:
         return zlib.crc32(self.corpus.parts["train"].tobytes())
@@ -342,6 +353,7 @@ def parse_options() -> Any:
         "--resume", type=Path, metavar="FOLDER", help="go on from this checkpoint; without --save, update it"
     )
     parser.add_argument("--steps", type=int, default=sys.maxsize, metavar="N", help="stop after step N of the run")
+    parser.add_argument("--eager", action="store_true", help="run op by op, without paddle.jit.to_static")
     for setting in dataclasses.fields(Settings):
         defaults = f"default: {getattr(QUICK, setting.name)}; for a PTB folder: {setting.default}"
         parser.add_argument(flag(setting.name), type=int, metavar="N", help=f"{setting.metadata['help']} ({defaults})")
@@ -350,7 +362,7 @@ def parse_options() -> Any:
     for name, value in vars(options).items():
         least = {"steps": 0, "steady_epochs": 0, "seed": 0, "vocabulary": 3}.get(name, 1)
         most = {"hidden": 4096, "layers": 32}.get(name, sys.maxsize)
-        if isinstance(value, int) and not least <= value <= most:
+        if type(value) is int and not least <= value <= most:
             parser.error(f"{flag(name)} must be from {least} to {most}, not {value}")
     return options
 
@@ -367,6 +379,7 @@ def checkpoint_folder(save: Path | None, resume: Path | None) -> Path:
 
 
 def run(options: Any) -> None:
+    paddle.jit.enable_to_static(not options.eager)
     chosen = {name: value for name in dataclasses.asdict(QUICK) if (value := getattr(options, name)) is not None}
     if options.resume:
         trainer = Trainer.resume(options.resume, options.data, chosen)
@@ -377,7 +390,7 @@ def run(options: Any) -> None:
     print(
         f"Training a {trainer.settings.layers}-layer LSTM of width {trainer.settings.hidden} on {paddle.__name__}: "
         f"{len(corpus.parts['train']):,} words of {trainer.data or 'the Python manual'}, "
-        f"vocabulary {len(corpus.words):,}",
+        f"vocabulary {len(corpus.words):,}, {'in eager mode' if options.eager else 'through to_static'}",
         flush=True,
     )
 
