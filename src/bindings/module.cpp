@@ -7,6 +7,7 @@
 #include "core/parallel.h"
 #include "core/random.h"
 #include "cpu/simd/target.h"
+#include "ops/profile.h"
 
 NB_MODULE(_C, module) {
   using namespace sampan;
@@ -35,6 +36,16 @@ NB_MODULE(_C, module) {
   module.def("simd_target", cpu::simd_target);
   module.def("simd_targets", cpu::simd_targets);
   module.def("set_simd_target", cpu::set_simd_target);
+  module.def("set_profiling", [](bool on) { profile::is_on = on; });
+  module.def("take_profile", [] {
+    nb::list events;
+    for (const auto& [name, start, end, thread, shapes] : profile::take_events()) {
+      nb::list lists;
+      for (const Shape& shape : shapes) lists.append(nb::tuple(python::wrap_shape(shape)));
+      events.append(nb::make_tuple(name, start, end, thread, nb::tuple(lists)));
+    }
+    return events;
+  });
   module.def("empty_cache", allocator::empty_cache);
   module.def("memory_usage", [] {
     const allocator::Usage usage = allocator::usage();

@@ -4,6 +4,7 @@
 
 #include "ops/api.h"
 #include "ops/interception.h"
+#include "ops/profile.h"
 #include "ops/promotion.h"
 #include "ops/recorder.h"
 #include "ops/rules/common.h"
@@ -102,6 +103,7 @@ void launch(const Op& op, const Args& args, Tensors& outputs) {
     if (input && input.storage()->is_symbolic()) [[unlikely]]
       input.require_elements();
   }
+  const profile::Timer timer(op.name, args.inputs);
   const Place place = args.inputs.empty() ? Place() : args.inputs[0].storage()->place();
   op.kernels[static_cast<size_t>(place.device)](args, outputs);
   if (op.result != Result::None) return;
