@@ -22,6 +22,7 @@ from sampan._graph.number import KINDS, Number, as_tensor, kind_of, number
 from sampan._graph.places import MISSING, Cell, Elements, Items, Place, is_a
 from sampan._graph.state import Snapshot
 from sampan._graph.trace import Trace, Type, active, current, host, refuse
+from sampan._types import HALVES, INEXACT
 from sampan._types import dtype as DType
 
 Action = Callable[[], Any]
@@ -266,18 +267,21 @@ def _as_tensors(value: Any) -> Any:
         options = [_as_tensors(option) for option in value.options if not is_a(option, Number)]
         like = max((x for x in options if is_a(x, Tensor)), key=lambda x: x.ndim, default=None)
         if like is None or not all(is_a(x, Tensor) or kind_of(x) for x in value.options):
-            raise TypeError("(InvalidType) every path must give the same nesting of tensors")
-        return distribute(lambda x: _conformed(x, like), value)
+            raise ValueError("(InvalidArgument) every path must give the same nesting of tensors")
+        dtypes = [x.dtype for x in options if is_a(x, Tensor)]
+        dtypes += [DType.FLOAT32] * (float in map(kind_of, value.options) and not INEXACT & {*dtypes})
+        widest = max(dtypes, key=lambda each: (each in INEXACT, each not in HALVES, each.value))
+        return distribute(lambda x: _conformed(x, like.ndim, widest), value)
     if is_a(value, Number):
-        return value.tensor.astype(DType.FLOAT32 if value.kind is float else KINDS[value.kind])
+        return value.tensor.astype(KINDS[value.kind])
     if type(value) is dict:
         return {key: _as_tensors(item) for key, item in value.items()}
     return type(value)(map(_as_tensors, value)) if type(value) in (list, tuple) else value
 
 
-def _conformed(x: Any, like: Tensor) -> Tensor:
-    x = x.astype(like.dtype) if is_a(x, Tensor) else as_tensor(x, like.dtype)
-    return ops.unsqueeze(x, [0] * (like.ndim - x.ndim))
+def _conformed(x: Any, rank: int, dtype: DType) -> Tensor:
+    x = x.astype(dtype) if is_a(x, Tensor) else as_tensor(x, dtype)
+    return ops.unsqueeze(x, [0] * (rank - x.ndim))
 
 
 def _state_of(*functions: Callable[..., Any]) -> Sequence[Any]:

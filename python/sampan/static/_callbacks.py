@@ -91,6 +91,9 @@ def py_func(
     def backward(ctx: Any, *grads: Tensor) -> list[Tensor | None]:
         return on_arrays(backward_func, [*ctx.saved_tensor(), *grads], input_dtypes)
 
+    def py_func(*values: Tensor) -> Any:
+        return _with_gradient(forward, backward, values)
+
     if not outputs:
         _call(on_arrays, func, inputs, [], values_only=True)
         return out
@@ -99,8 +102,9 @@ def py_func(
     like = [item.detach() for item in outputs]
     for item in like:
         item.stop_gradient = item.dtype not in INEXACT or all(each.stop_gradient for each in inputs)
-    results = _call(lambda *values: _with_gradient(forward, backward, values), *inputs, like=like)
+    results = _call(py_func, *inputs, like=like)
     for target, result in zip(outputs, results, strict=True):
+        target.stop_gradient = True  # A leaf that wants a gradient cannot be replaced.
         _C.replace(target, result)
     return out
 

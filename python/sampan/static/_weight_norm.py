@@ -36,7 +36,7 @@ class WeightNormParamAttr(ParamAttr):
         if not building_program():
             raise invalid("WeightNormParamAttr is for static mode; use nn.utils.weight_norm", RuntimeError)
         name = self.name or unique_name.generate(f"{owner}.{'b' if is_bias else 'w'}")
-        axis = -1 if self.dim is None else axis_of(self.dim, shape)
+        axis = -1 if self.dim is None else axis_of(self.dim, [*shape])
         norms = WeightNorm(name, axis).norms
 
         def part(suffix: str, shape: Sequence[int], initializer: Any) -> Any:

@@ -5,14 +5,17 @@ from __future__ import annotations
 import functools
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 from sampan import _C
 from sampan._C import Tensor
 from sampan._errors import describe, invalid
 from sampan._graph import control
+from sampan._graph.trace import is_symbolic
 from sampan._types import INTEGERS
 from sampan._types import dtype as DType
+from sampan.framework.mode import building_program
+from sampan.utils import unique_name
 
 Branch = Callable[[], Any]
 
@@ -22,9 +25,13 @@ def _require(holds: bool, op: str, rule: str, value: Any) -> None:
         raise invalid(f"{op}: {rule}, not {describe(value)}", TypeError)
 
 
+def _may_be_one(x: Tensor) -> bool:
+    return is_symbolic(x._count) or x._count == 1
+
+
 def _predicate(op: str, pred: Any) -> Any:
     if isinstance(pred, Tensor):
-        if pred._count != 1:
+        if not _may_be_one(pred):
             raise invalid(f"{op}: the condition must have one element, but has shape {list(pred.shape)}", TypeError)
         if _C.is_tracing() and pred.dtype != DType.BOOL:
             raise invalid(f"{op}: the condition must be bool, not {pred.dtype}", TypeError)
@@ -93,7 +100,7 @@ def switch_case(branch_index: Tensor, branch_fns: Any, default: Branch | None = 
     `branch_fns` is a dict, a list of pairs of a number and a function, or a list of functions.
     """
     op = "switch_case"
-    is_index = isinstance(branch_index, Tensor) and branch_index.dtype in INTEGERS and branch_index._count == 1
+    is_index = isinstance(branch_index, Tensor) and branch_index.dtype in INTEGERS and _may_be_one(branch_index)
     _require(is_index, op, "the index must be a Tensor of one integer", branch_index)
     _require(isinstance(branch_fns, (dict, list, tuple)), op, "the branches must be a dict or a list", branch_fns)
     if not isinstance(branch_fns, dict) and all(map(callable, branch_fns)):
@@ -106,6 +113,19 @@ def switch_case(branch_index: Tensor, branch_fns: Any, default: Branch | None = 
     default = default or branches.pop(max(branches))
     index = branch_index.astype(DType.INT64)
     return _first([(index == key, branch) for key, branch in branches.items()], default)
+
+
+def _naming_once(body: Callable[..., Any]) -> Callable[..., Any]:
+    """Give each call the names of the first, so that a body that is traced again finds its parameters."""
+    fresh = unique_name._generator
+    nth = functools.cache(lambda key, _: fresh(key))
+
+    def call(*values: Any) -> Any:
+        turns = unique_name.UniqueNameGenerator()
+        with unique_name.guard(cast(Any, lambda key: nth(key, turns(key)))):
+            return body(*values)
+
+    return call
 
 
 def while_loop(
@@ -134,7 +154,7 @@ def while_loop(
         return results
 
     if _C.is_tracing():
-        return [*control.while_loop(test, step, [*loop_vars])]
+        return [*control.while_loop(test, _naming_once(step) if building_program() else step, [*loop_vars])]
     values = [*loop_vars]
     while test(*values):
         values = step(*values)

@@ -118,7 +118,7 @@ def prelu(x: Tensor, mode: str, param_attr: Any = None, data_format: str = "NCHW
 
 class _ShowsAndClicks(PyLayer):
     @staticmethod
-    def forward(ctx: Any, x: Tensor, counts: Tensor, keep: bool) -> Tensor:  # type: ignore[override]
+    def forward(ctx: Any, x: Tensor, counts: Tensor, keep: bool) -> Tensor:
         ctx.save_for_backward(counts)
         ctx.keep = keep
         if not keep:
@@ -127,7 +127,7 @@ class _ShowsAndClicks(PyLayer):
         return sampan.concat([shows, clicks - shows, x[:, 2:]], 1)
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:  # type: ignore[override]
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
         return sampan.concat([ctx.saved_tensor()[0], grad[:, 2:] if ctx.keep else grad], 1), None
 
 
