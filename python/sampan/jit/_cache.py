@@ -25,6 +25,7 @@ from sampan.jit._tracebacks import cleaned, user_line
 
 MANY = 10  # More traces than this get a warning.
 MOST = 64  # No more graphs are kept; and with full_graph=False, no more are made.
+_MOST_MOVES = 4  # Plain state that has not settled after this many graphs for one key is taken to be a counter.
 
 # While a function is traced, the objects that it writes to hold symbolic tensors, which no other trace must see.
 _tracing = threading.RLock()
@@ -144,7 +145,9 @@ class ProgramCache:
         if _settings.code.is_on and not self.traces:
             with contextlib.suppress(OSError, AttributeError):  # It has no source.
                 _settings.code.write(f"{self.name} is converted to\n{converted_source(self._function)}")
-        self.latest = program = ConcreteProgram(self._function, call, self._names, self._full)
+        earlier = self._by_key.get(call.key, ())
+        may_move = sum(program.moves_state for program in earlier) < _MOST_MOVES
+        self.latest = program = ConcreteProgram(self._function, call, self._names, self._full, may_move)
         self._by_key[call.key] = (program, *self._by_key.get(call.key, ()))
         self._programs.append(program)
         if len(self._programs) > MOST:

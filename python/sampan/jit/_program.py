@@ -7,20 +7,23 @@ import functools
 import gc
 import inspect
 import re
+from collections import Counter
 from collections.abc import Callable
 from operator import is_
 from typing import Any, NamedTuple
 
 from sampan import _C
 from sampan._C import Tensor
+from sampan._graph.iterators import iterators_barred
 from sampan._graph.nest import Template
 from sampan._graph.places import Elements, Entry, Items, Place, base_of, is_a
-from sampan._graph.state import Snapshot
+from sampan._graph.state import ATOMS, Snapshot
 from sampan._graph.trace import Trace, Unconvertible, is_symbolic, refuse, tracing
+from sampan._types import Size
 from sampan.framework.parameter import Parameter
 from sampan.jit import _runtime
 from sampan.jit._arguments import Call
-from sampan.jit._effects import Watcher, iterators_barred
+from sampan.jit._effects import Watcher
 from sampan.jit._guards import Guards, Swaps, form_of
 from sampan.jit._results import contents_of, exported
 from sampan.jit._uses import line_of_write, uses_of
@@ -53,6 +56,20 @@ def _blame(line: tuple[str, int] | None, text: str) -> Unconvertible:
     return error
 
 
+def _cannot_change(place: Place, snapshot: Snapshot) -> Unconvertible:
+    text = f"it changes {place}, which a graph cannot do; change it outside, or keep it in a tensor"
+    return _blame(line_of_write(place, snapshot), text)
+
+
+def _alike(a: Any, b: Any) -> bool:
+    """Tell whether two plain values differ in nothing but identity."""
+    if type(a) is not type(b):
+        return False
+    if type(a) in (tuple, list, Size):
+        return len(a) == len(b) and all(map(_alike, a, b))
+    return a is b or (type(a) in ATOMS and repr(a) == repr(b))
+
+
 def _outer_hooks(function: Any) -> list[Any]:
     """Return the hooks that run around a Layer's `forward`, and so outside its graph unless it calls itself."""
     if inspect.ismethod(function) and isinstance(layer := function.__self__, Layer) and function.__name__ == "forward":
@@ -63,9 +80,13 @@ def _outer_hooks(function: Any) -> list[Any]:
 
 
 class ConcreteProgram:
-    """The graph of a function for one kind of call. Making it leaves no trace but the writes that happen only once."""
+    """The graph of a function for one kind of call. Making it leaves no trace but the writes that happen only once.
 
-    def __init__(self, function: Callable[..., Any], call: Call, names: list[str], full: bool) -> None:
+    A default graph stores plain values too. If that `moves_state` on which it depends, the next call needs another.
+    """
+
+    def __init__(self, function: Callable[..., Any], call: Call, names: list[str], full: bool, may_move: bool) -> None:
+        self.moves_state, self._may_move = False, may_move
         self.function, self.key, self._others = function, call.key, call.others
         self._trace = trace = Trace("full" if full else "default")
         placeholders = [trace.input_like(x, call.shapes.get(id(x))) for x in call.tensors]
@@ -85,7 +106,7 @@ class ConcreteProgram:
                 for key in copies:
                     snapshot.objects.pop(key, None)
                 changes = snapshot.changes()
-                stored, free, once = self._sort(changes, snapshot, call, copies, full)
+                stored, free, once = self._sort(changes, result, snapshot, call, copies, full)
                 self.outputs, self._result, pinned = exported(result, snapshot, "it returns")
                 outputs = list(self.outputs)
                 self._writes: list[tuple[Write, Template]] = []
@@ -154,7 +175,7 @@ class ConcreteProgram:
             raise _blame(line_of_write(place, snapshot), str(error)) from None
 
     def _sort(
-        self, changes: dict[Place, Any], snapshot: Snapshot, call: Call, copies: dict[int, int], full: bool
+        self, changes: dict[Place, Any], result: Any, snapshot: Snapshot, call: Call, copies: dict[int, int], full: bool
     ) -> tuple[list[tuple[Write, Any]], list[Place], list[Place]]:
         """Decide what becomes of each write.
 
@@ -164,6 +185,7 @@ class ConcreteProgram:
         # Where paths join, a place's new value may be its old one, though no code reads it.
         is_straight = not _BRANCHING & set(self._trace.names()) if changes else True
         shared = {id(nest) for nest in call.nests if snapshot.reached(nest)}
+        made = Counter(id(x) for value in (result, *changes.values()) for x in contents_of(value, snapshot).made)
         for place, value in changes.items():
             nest, appends = copies.get(id(place.holder)), False
             if id(place.holder if nest is None else call.nests[nest]) in shared:
@@ -174,13 +196,21 @@ class ConcreteProgram:
                     old = snapshot.original(place)
                     appends = len(old) < len(value) and all(map(is_, old, value))
                     value = value[len(old) :] if appends else value
-                if contents_of(value, snapshot).traced:
-                    is_whole = type(place) in (Entry, Items, Elements)
-                    if appends or (uses == {"set"} and is_straight and not is_whole):
+                contents = contents_of(value, snapshot)
+                is_unread = uses == {"set"} and is_straight and type(place) not in (Entry, Items, Elements)
+                if contents.traced:
+                    if appends or is_unread:
                         free.append(place)
                 elif not full:
-                    text = f"it changes {place}, which a graph cannot do; change it outside, or keep it in a tensor"
-                    raise _blame(line_of_write(place, snapshot), text)
+                    # Each stored value is made on its own, so two places could not share one.
+                    if uses & {"update", "append"} or any(made[id(x)] > 1 for x in contents.made):
+                        raise _cannot_change(place, snapshot)
+                    if is_unread and not snapshot.reflects:
+                        free.append(place)
+                    elif not _alike(snapshot.original(place), value):
+                        if type(place) in (Items, Elements) or not self._may_move:
+                            raise _cannot_change(place, snapshot)
+                        self.moves_state = True
                 elif "read" not in uses:
                     free.append(place)
                     once.append(place)

@@ -13,6 +13,7 @@ from sampan._graph.nest import Template, flatten
 from sampan._graph.places import is_a
 from sampan._graph.state import ATOMS, Snapshot
 from sampan._graph.trace import is_traced_value, refuse
+from sampan._types import Size
 
 
 class Contents(NamedTuple):
@@ -21,11 +22,12 @@ class Contents(NamedTuple):
     traced: list[Any]  # Tensors, and stand-ins for Python's values.
     old: list[Any]  # Objects that were there before.
     hidden: list[Any]  # The closures and iterators that a graph would have to make anew.
+    made: list[Any]  # The other new objects that can change.
 
 
 def contents_of(value: object, snapshot: Snapshot) -> Contents:
     """Look into a value as the garbage collector does."""
-    contents = Contents([], [], [])
+    contents = Contents([], [], [], [])
     pending: list[tuple[Any, Any]] = [(value, None)]
     seen = set()
     while pending:
@@ -43,6 +45,7 @@ def contents_of(value: object, snapshot: Snapshot) -> Contents:
         elif type(item) is FunctionType:
             pending += [(part, closure or item) for part in (item.__closure__, item.__defaults__)]
         else:
+            contents.made.extend(() if is_a(item, (tuple, frozenset, Size)) else [item])
             pending += [(part, closure) for part in gc.get_referents(item)]
     return contents
 
@@ -50,7 +53,7 @@ def contents_of(value: object, snapshot: Snapshot) -> Contents:
 def exported(value: object, snapshot: Snapshot, role: str) -> tuple[list[Any], Template, list[Any]]:
     """Flatten what a function returns or stores. Also return the objects from outside that are part of it."""
     leaves, template = flatten(value)
-    traced, old, hidden = contents_of(value, snapshot)
+    traced, old, hidden, _ = contents_of(value, snapshot)
     found = set(map(id, leaves))
     if hidden or any(is_a(x, Tensor) and id(x) not in found for x in traced):
         what = f"a {type(hidden[0]).__name__}" if hidden else "an object that holds tensors"
