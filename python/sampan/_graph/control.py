@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import dis
+import itertools
 import traceback
 import types
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -16,10 +17,12 @@ from typing import Any, NamedTuple, NoReturn
 from sampan._C import Tensor, ops
 from sampan._graph.choice import Choice, distribute
 from sampan._graph.forms import Array, Either, Fixed, Form, Forms, Leaves
+from sampan._graph.iterators import ON_SOME_PATHS, barred, opaque_iterators
 from sampan._graph.lists import Varying, varies
 from sampan._graph.names import is_library
-from sampan._graph.number import KINDS, Number, as_tensor, kind_of, number
+from sampan._graph.number import KINDS, Number, as_tensor, kind_of, number, wider
 from sampan._graph.places import MISSING, Cell, Elements, Items, Place, is_a
+from sampan._graph.spelling import spelled
 from sampan._graph.state import Snapshot
 from sampan._graph.trace import Trace, Type, active, current, host, refuse
 from sampan._types import HALVES, INEXACT
@@ -55,10 +58,14 @@ def _watching(trace: Trace, roots: Iterable[Any]) -> Iterator[Snapshot]:
         )
     outer = trace.snapshot
     watched, labels = zip(*trace.roots, *((root, "") for root in (*roots, None)), strict=True)
-    trace.snapshot = snapshot = Snapshot(watched, outer, labels)
+    snapshot = Snapshot(watched, outer, labels)
+    # Those that the outer snapshot reached are barred already.
+    iterators = opaque_iterators(itertools.islice(snapshot.objects.values(), len(outer.objects) if outer else 0, None))
     trace.depth += 1
     try:
-        yield snapshot
+        with barred(snapshot.holders(iterators) if iterators else (), ON_SOME_PATHS):
+            trace.snapshot = Snapshot(watched, outer, labels) if iterators else snapshot
+            yield trace.snapshot
     finally:
         trace.snapshot = outer
         trace.depth -= 1
@@ -101,8 +108,15 @@ def _leaves(form: Form, value: Any, forms: Forms) -> Leaves:
 # Branches
 
 
-def _raise(error: Exception, where: types.TracebackType | None) -> NoReturn:
-    raise error.with_traceback(where)
+def _raise_later(error: Exception) -> None:
+    """Make the graph raise an error, with real values in its arguments."""
+    where = error.__traceback__
+
+    def raise_(*args: Any) -> NoReturn:
+        error.args = tuple(map(spelled, args))
+        raise error.with_traceback(where)
+
+    host(raise_, *error.args, values_only=True)
 
 
 def _is_deliberate(error: Exception) -> bool:
@@ -133,7 +147,7 @@ def _trace_side(
                     raise
                 if trace.handlers:
                     refuse("an error that depends on a tensor may be caught here, which a graph cannot do; use `if`")
-                host(lambda error=error, where=error.__traceback__: _raise(error, where), values_only=True)
+                _raise_later(error)
                 return _Side(block, {}, (), error)
         return _Side(block, {result: value, **snapshot.changes()}, dead(), None)
     finally:
@@ -265,6 +279,8 @@ def _as_tensors(value: Any) -> Any:
     """Turn the numbers and choices in a result into tensors, as Paddle's `cond` and `while_loop` give them."""
     if type(value) is Choice:
         options = [_as_tensors(option) for option in value.options if not is_a(option, Number)]
+        if all(kinds := list(map(kind_of, value.options))):
+            return distribute(lambda x: _as_tensors(Number(as_tensor(x, KINDS[wider(*filter(None, kinds))]))), value)
         like = max((x for x in options if is_a(x, Tensor)), key=lambda x: x.ndim, default=None)
         if like is None or not all(is_a(x, Tensor) or kind_of(x) for x in value.options):
             raise ValueError("(InvalidArgument) every path must give the same nesting of tensors")

@@ -97,6 +97,10 @@ class Array(Form):
     def leaves(self, value: Any, forms: Forms) -> Leaves:
         return [value]
 
+    def build(self, leaves: Iterator[Any]) -> Any:
+        active().aliases.add((x := next(leaves))._handle)
+        return x
+
 
 @dataclasses.dataclass(frozen=True)
 class Scalar(Form):
@@ -279,8 +283,8 @@ class Forms:
         match self.open(a), self.open(b):
             case Array(x), Array(y) if x.dtype is y.dtype and len(x.shape) == len(y.shape):
                 return Array(Type(common_shape(x.shape, y.shape), x.dtype))
-            case Scalar(x), Scalar(y):
-                return Scalar(wider(x, y))
+            case Scalar(x), Scalar(y) if x is y:
+                return Scalar(x)
             case Record(x, these), Record(y, those) if x == y:
                 return Record(x, tuple(map(self.join, these, those)))
             case (Record() | Many()) as x, (Record() | Many()) as y:
@@ -297,7 +301,10 @@ class Forms:
                 items += map(self.open, form.parts)
         item: Form | None = items[0] if items and classes in ({list}, {tuple}) else None
         for other in items:
-            item = item and self.merge(item, other)
+            if isinstance(item, Scalar) and isinstance(other, Scalar):
+                item = Scalar(wider(item.kind, other.kind))
+            else:
+                item = item and self.merge(item, other)
         if not isinstance(item, (Array, Scalar)):
             return None
         return Many(classes.pop(), item.types()[0]._replace(is_list=True), getattr(item, "kind", None))

@@ -6,22 +6,23 @@ import math
 import operator
 import sys
 from collections.abc import Callable
-from types import FrameType
+from types import CellType, FrameType, FunctionType
 from typing import Any
 
 from sampan._C import Tensor, ops
 from sampan._errors import public_caller
-from sampan._graph.control import branch, by_mode
+from sampan._graph.control import branch, by_mode, while_loop
+from sampan._graph.forms import holds_traced
 from sampan._graph.lists import Splice, Varying, varies
 from sampan._graph.names import is_library
 from sampan._graph.number import KINDS, Length, Number, as_tensor, kind_of, number
-from sampan._graph.places import is_a
+from sampan._graph.places import Cell, is_a
 from sampan._graph.spelling import spell
-from sampan._graph.trace import active, current, host, is_symbolic, refuse, tracing, unchanged
+from sampan._graph.trace import Unconvertible, active, current, host, is_symbolic, refuse, tracing, unchanged
 from sampan._types import INEXACT, Size, dtype_name
 from sampan._types import dtype as DType
 
-__all__ = ["active", "branch", "by_mode", "host", "refuse", "tracing"]
+__all__ = ["Varying", "active", "branch", "by_mode", "host", "refuse", "tracing", "varies", "while_loop"]
 
 _REMEDIES = {
     "numpy": "NumPy and Python cannot read a tensor whose elements are known only when the graph runs; "
@@ -161,12 +162,31 @@ def retain_grads(x: Tensor) -> None:
 
 def add_hook(x: Tensor, hook: Callable[..., Any]) -> Callable[[], bool]:
     """Give the tensor that the graph computes a hook."""
+    is_function = type(hook) is FunctionType
+    cells = [Cell(cell) for cell in (hook.__closure__ or () if is_function else ())]
+    # It gets real values for the variables that hold symbolic ones.
+    values = [cell.read() for cell in cells]
+    traced = {i: value for i, value in enumerate(values) if holds_traced(value)}
 
-    def register_hook(real: Tensor) -> None:
+    def register_hook(real: Tensor, given: dict[int, Any], defaults: Any) -> None:
+        bound = hook
+        if is_function:
+            closure = tuple(CellType(given[i]) if i in given else cell.holder for i, cell in enumerate(cells))
+            bound = FunctionType(hook.__code__, hook.__globals__, None, defaults, closure)
+            bound.__kwdefaults__ = hook.__kwdefaults__
         if not real.stop_gradient:
-            real.register_hook(hook)
+            real.register_hook(bound)
 
-    host(register_hook, x)
+    def check() -> None:
+        for i, now in enumerate(cell.read() for cell in cells):
+            if now is not values[i] and (i in traced or holds_traced(now)):
+                name = hook.__code__.co_freevars[i]
+                error = Unconvertible(f"this hook uses {name}, which is assigned later; give it a variable of its own")
+                vars(error)["line"] = hook.__code__.co_filename, hook.__code__.co_firstlineno
+                raise error
+
+    active().checks.append(check)
+    host(register_hook, x, traced, hook.__defaults__ if is_function else None)
     return lambda: refuse("a hook that a graph registers cannot be removed; register it outside the converted function")
 
 

@@ -102,6 +102,7 @@ class Varying:
             bounds = [-end if index.start is None else index.start, end if index.stop is None else index.stop, step]
             return type(self.items)([Splice(self._emit("list_slice", bounds, result=self.type), self.kind)])
         item = self._emit("list_get", index, result=self.type._replace(is_list=False))
+        active().aliases.add(item._handle)
         return Number(item) if self.kind else item
 
     def __setitem__(self, index: Any, value: Any) -> None:

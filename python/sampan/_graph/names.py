@@ -56,7 +56,8 @@ def names_in(code: CodeType) -> Names:
         if instruction.opname == "IMPORT_NAME":
             imports.add(instruction.argval)
         elif instruction.opname.endswith(("_GLOBAL", "_NAME", "_GLOBALS")):
-            variables.add(instruction.argval)
+            # The others are pytest's, from its rewriting of asserts, and lead to all of pytest.
+            variables.update(filter(str.isidentifier, [instruction.argval]))
         # A constructor sets the attributes of a new object only.
         elif instruction.opname != "STORE_ATTR" or code.co_name not in _CONSTRUCTORS:
             attributes.add(instruction.argval)

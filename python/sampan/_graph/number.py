@@ -12,12 +12,13 @@ from typing import Any, NoReturn
 from sampan._C import Tensor, ops
 from sampan._graph.spelling import spell
 from sampan._graph.trace import Type, active, refuse
-from sampan._types import COMPLEXES, FLOATS, INEXACT
+from sampan._types import COMPLEXES, FLOATS, HALVES, INEXACT
 from sampan._types import dtype as DType
 
 # From the narrowest.
 KINDS: dict[type, DType] = {bool: DType.BOOL, int: DType.INT64, float: DType.FLOAT64}
 _RANKS = {kind: rank for rank, kind in enumerate(KINDS)}
+_SCALINGS = (operator.add, operator.mul, operator.sub, operator.truediv, operator.pow)
 # What an unknown length is taken to be like: long, and a multiple of whatever it is divided by.
 _TYPICAL_LENGTH = 2**8 * 3**3 * 5**2 * 7
 
@@ -182,6 +183,9 @@ def combine(function: Callable[[Any, Any], Any], a: Any, b: Any, at_least: type,
     op = op or function
     if isinstance(a, Tensor) or isinstance(b, Tensor):
         x = a if isinstance(a, Tensor) else b
+        # These operators do not round a number to half precision first.
+        if x.dtype in HALVES and function in (_SCALINGS if x is a else _SCALINGS[:2]):
+            return combine(function, *(y.astype(DType.FLOAT32) if y is x else y for y in (a, b)), bool).astype(x.dtype)
         return op(*(y if y is x else _with_tensor(y, x, function is operator.truediv) for y in (a, b)))
     first, second = kind_of(a), kind_of(b)
     if first is None or second is None:

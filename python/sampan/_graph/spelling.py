@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import dis
 import sys
+from collections.abc import Callable
 from types import FrameType
+from typing import Any, NamedTuple
 
 from sampan._graph.names import is_library
 from sampan._graph.trace import current, refuse
@@ -30,3 +32,19 @@ def spell(description: str) -> str:
             break
         frame = frame.f_back
     refuse("a value that is known only when the graph runs is turned into text; pass it straight to print()")
+
+
+class Text(NamedTuple):
+    """A string that a function makes when the graph runs, and its arguments are real."""
+
+    function: Callable[..., str]
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+
+    def __str__(self) -> str:
+        return self.function(*map(spelled, self.args), **self.kwargs)
+
+
+def spelled(value: Any) -> Any:
+    """Return the string of a Text, and anything else as it is."""
+    return str(value) if type(value) is Text else value

@@ -59,6 +59,10 @@ class Trace:
         self.depth = 0
         self.handlers = 0
         self.has_choices = self.has_splices = False
+        # The handles of the tensors that may turn out to be other ones, such as what a branch chooses.
+        self.aliases: set[int] = set()
+        # What must still hold when the function has ended. Each refuses if it does not.
+        self.checks: list[Callable[[], None]] = []
 
     def input(self, shape: Sequence[int], dtype: DType, stop_gradient: bool, is_leaf: bool = True) -> Tensor:
         """Add a placeholder."""
@@ -83,6 +87,8 @@ class Trace:
 
     def compile(self, outputs: Sequence[Tensor | None]) -> _C.Function:
         """Return what computes `outputs`, and has all the effects that were recorded."""
+        for check in self.checks:
+            check()
         return self.tracer.compile(outputs)
 
     def names(self) -> list[str]:

@@ -7,7 +7,7 @@ import math
 import operator
 import sys
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import sampan
 from sampan._C import Tensor, ops
@@ -65,7 +65,7 @@ def as_indexed(items: Any) -> Indexed | None:
     return items if type(items) is Indexed else None
 
 
-def _has_unknown_length(items: Any) -> bool:
+def has_unknown_length(items: Any) -> bool:
     return type(items) is Indexed or varies(items) or (is_a(items, Tensor) and items._traced_shape[:1] == [-1])
 
 
@@ -96,13 +96,13 @@ def _(original: Any, *bounds: Any) -> Any:
 
 @_replaces(len)
 def _(original: Any, items: Any) -> Any:
-    return _indexed(items).length if _has_unknown_length(items) else original(items)
+    return _indexed(items).length if has_unknown_length(items) else original(items)
 
 
 @_replaces(enumerate)
 def _(original: Any, iterable: Any, start: Any = 0) -> Any:
     first = plain(start)
-    if not _has_unknown_length(iterable):
+    if not has_unknown_length(iterable):
         return (
             ((first + i, item) for i, item in original(iterable)) if is_symbolic(first) else original(iterable, first)
         )
@@ -112,7 +112,7 @@ def _(original: Any, iterable: Any, start: Any = 0) -> Any:
 
 @_replaces(reversed)
 def _(original: Any, items: Any) -> Any:
-    if not _has_unknown_length(items):
+    if not has_unknown_length(items):
         return original(items)
     indexed = _indexed(items)
     return Indexed(indexed.length, lambda i: indexed.item(indexed.length - 1 - i))
@@ -120,7 +120,7 @@ def _(original: Any, items: Any) -> Any:
 
 @_replaces(zip)
 def _(original: Any, *iterables: Any, strict: bool = False) -> Any:
-    if not any(map(_has_unknown_length, iterables)):
+    if not any(map(has_unknown_length, iterables)):
         return original(*iterables, strict=strict)
     parts = [_indexed(items) for items in iterables]
     if strict:
@@ -142,21 +142,38 @@ def _(original: Any, *args: Any, **kwargs: Any) -> Any:
     return original(*args, **kwargs)
 
 
-@_replaces(sum)
-def _(original: Any, items: Any, start: Any = 0) -> Any:
-    if not _has_unknown_length(items):
-        return original(items, start)
+def fold(function: Callable[[Any, Any], Any], items: Any, start: Any) -> Any:
+    """Do `functools.reduce` as a graph's loop."""
     from sampan.jit._flow import Flow
 
     total = start
 
     def add(item: Any) -> None:
         nonlocal total
-        total = total + item
+        total = function(total, item)
 
-    with Flow(lambda: total) as flow:
+    with Flow(lambda: (total, function)) as flow:
         flow.each(items, add)
     return total
+
+
+@_replaces(sum)
+def _(original: Any, items: Any, start: Any = 0) -> Any:
+    return fold(operator.add, items, start) if has_unknown_length(items) else original(items, start)
+
+
+@_replaces(sampan.add_n)
+def _(original: Any, inputs: Any, name: str | None = None) -> Any:
+    if not varies(inputs):
+        return original(inputs)
+    return fold(operator.add, Varying(inputs)[1:], Varying(inputs)[0].clone())
+
+
+@_replaces(map, functools.reduce)
+def _(original: Any, function: Any, *args: Any, **kwargs: Any) -> Any:
+    from sampan.jit._runtime import call
+
+    return original(call(function), *map(_known, args), **kwargs)
 
 
 # Numbers
@@ -181,19 +198,21 @@ def _(original: Any, *args: Any) -> Any:
 
 @_replaces(min, max)
 def _extreme(original: Any, *args: Any, **kwargs: Any) -> Any:
-    if len(args) == 1 and not _has_unknown_length(args[0]):
+    if len(args) == 1 and not has_unknown_length(args[0]):
         args = (list(args[0]),)
     items = args[0] if len(args) == 1 else args
-    if kwargs.get("key") is not None or not holds_symbolic(items) or _has_unknown_length(items):
+    if kwargs.get("key") is not None or not holds_symbolic(items) or (kwargs and has_unknown_length(items)):
         return original(_known(items), **kwargs)
 
     def better(a: Any, b: Any) -> Any:
-        if kind_of(a) and kind_of(b):
+        if kind_of(a) and kind_of(a) is kind_of(b):
             op = ops.maximum if original is max else ops.minimum
             return combine(original, a, b, bool, op) if is_symbolic(a) or is_symbolic(b) else original(a, b)
         return control.branch(b > a if original is max else b < a, lambda: b, lambda: a, ())
 
-    return functools.reduce(better, items)
+    return (
+        fold(better, items, _indexed(items).item(0)) if has_unknown_length(items) else functools.reduce(better, items)
+    )
 
 
 def _known(items: Any) -> Any:
@@ -202,13 +221,17 @@ def _known(items: Any) -> Any:
 
 @_replaces(any, all)
 def _(original: Any, items: Any) -> Any:
-    decisive, iterator = original is any, iter(_known(items))
+    decisive = original is any
+    combined = operator.or_ if decisive else operator.and_
+    if has_unknown_length(items):
+        return fold(lambda found, item: combined(found, control.truth(item)), items, not decisive)
+    iterator = iter(items)
     for item in iterator:
         if (found := control.truth(item)) is decisive:
             return decisive
         if type(found) is not bool:
             rest = [control.truth(each) for each in iterator]
-            return functools.reduce(operator.or_ if decisive else operator.and_, rest, found)
+            return functools.reduce(combined, rest, found)
     return not decisive
 
 
@@ -221,24 +244,17 @@ def _(original: Any, x: Any, *base: Any) -> Any:
     return result / REPLACEMENTS[math.log](*base) if base else result
 
 
+@_replaces(math.pow)
+def _(original: Any, x: Any, y: Any) -> Any:
+    return (plain(x) * 1.0) ** plain(y) if holds_symbolic([x, y]) else original(x, y)
+
+
 @_replaces(math.floor, math.ceil, math.trunc, round)
 def _(original: Any, x: Any, *digits: Any) -> Any:
     return original(x if original is round else plain(x), *digits)
 
 
 # Printing
-
-
-class Text(NamedTuple):
-    """An f-string that is filled in when the graph runs. A part is a str, or a value with its conversion and format."""
-
-    parts: tuple[Any, ...]
-
-    def __str__(self) -> str:
-        conversions: dict[str, Callable[[Any], Any]] = {"r": repr, "s": str, "a": ascii, "": lambda value: value}
-        return "".join(
-            part if type(part) is str else format(conversions[part[1]](part[0]), part[2]) for part in self.parts
-        )
 
 
 @_replaces(print)

@@ -6,16 +6,13 @@ import contextlib
 import functools
 import gc
 import importlib
-import io
 import sys
-import threading
 from collections.abc import Callable, Iterator
 from types import FrameType, ModuleType
-from typing import Any, NoReturn
+from typing import Any
 
-from sampan import _C
 from sampan._graph.names import is_library
-from sampan._graph.places import Items, Place, is_a
+from sampan._graph.places import is_a
 from sampan._graph.state import Snapshot
 from sampan._graph.trace import refuse
 from sampan.jit import _runtime
@@ -209,60 +206,3 @@ def _resume(profiler: Any) -> None:
     sys.setprofile(profiler if callable(profiler) else None)
     if hasattr(profiler, "enable") and not callable(profiler):
         profiler.enable()
-
-
-class _Tripwire:
-    """Takes the place of an iterator from outside while a trace runs, as advancing one cannot be undone."""
-
-    __slots__ = ("_iterator", "_place", "_thread")
-
-    def __init__(self, iterator: Any, place: Place) -> None:
-        self._iterator, self._place, self._thread = iterator, place, threading.get_ident()
-
-    def __iter__(self) -> _Tripwire:
-        return self
-
-    def __next__(self) -> Any:
-        return self.__getattr__("__next__")()
-
-    def __getattr__(self, name: str) -> Any:
-        advances = name == "__next__" or not is_a(self._iterator, io.IOBase)
-        if advances and _C.is_tracing() and threading.get_ident() == self._thread:
-            _refuse_iterator(f"the iterator in {self._place}")
-        return getattr(self._iterator, name)
-
-
-def _refuse_iterator(what: str) -> NoReturn:
-    refuse(f"{what} would give the same item on every call; advance it outside the function, and pass the item in")
-
-
-def _is_opaque_iterator(cls: type) -> bool:
-    """A snapshot can see into an iterator of the user's own making, and into no other."""
-    owner = next((base for base in cls.__mro__ if "__next__" in vars(base)), None)
-    return owner is not None and is_library(owner.__module__)
-
-
-@contextlib.contextmanager
-def iterators_barred(snapshot: Snapshot, full: bool) -> Iterator[None]:
-    """Refuse, in a `with` block, any use of an iterator that was made before it."""
-    iterators = {key: value for key, value in snapshot.objects.items() if _is_opaque_iterator(type(value))}
-    # A file has other uses, which a full graph allows.
-    files = {key for key, value in iterators.items() if is_a(value, io.IOBase)}
-    holders = list(snapshot.holders(iterators.keys() - files if full else iterators)) if iterators else []
-    for key in iterators.keys() - files - {id(value) for _, value in holders}:
-        _refuse_iterator(f"a {type(iterators[key]).__name__} that the function can reach")
-    wires = [(place, value, _Tripwire(value, place)) for place, value in holders]
-    for place, value, wire in wires:
-        _exchange(place, value, wire)
-    try:
-        yield
-    finally:
-        for place, value, wire in wires:
-            _exchange(place, wire, value)
-
-
-def _exchange(place: Place, old: object, new: object) -> None:
-    if isinstance(place, Items):
-        place.write([new if item is old else item for item in place.read()])
-    elif place.read() is old:
-        place.write(new)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import builtins
 import copy
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +12,9 @@ from sampan.jit._statements import with_blocks
 from sampan.jit._syntax import Builder, Function, Names, is_unpacking, parameters_of
 
 _FRAME_BUILTINS = {"super", "locals", "globals", "vars", "eval", "exec", "dir"}
+_CONSUMERS = {"all", "any", "list", "max", "min", "sum", "tuple"}
 _TESTS = {ast.Is: "is_", ast.IsNot: "is_", ast.In: "in_", ast.NotIn: "in_"}
+_LIST_TESTS = {ast.Eq: "equal", ast.NotEq: "unequal"}
 _UNTOUCHED_FIELDS = {"annotation", "returns", "type_params", "pattern", "ctx", "op"}
 
 
@@ -105,8 +108,13 @@ class _Rewriter:
     visit_Name = visit_TypeAlias = visit_Constant
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
-        new: ast.Call = self.visit_fields(node)
         name = node.func.id if isinstance(node.func, ast.Name) else None
+        # These take a list in the place of a generator, which is what a graph's loop can make.
+        if len(node.args) == 1 and isinstance(node.args[0], ast.GeneratorExp) and name in _CONSUMERS:
+            new: ast.Call = self.visit_fields(node, but="args")
+            new.args = [self.visit_ListComp(node.args[0])]
+        else:
+            new = self.visit_fields(node)
         if name in _FRAME_BUILTINS:
             return self.frame_call(new, name)
         if name == "print":
@@ -135,10 +143,20 @@ class _Rewriter:
         return make(ast.Call, make.lambda_(first, "names"), [node], [])
 
     def text(self, node: ast.expr) -> ast.expr:
-        """Keep the parts of an f-string apart, so that it can be formatted when the graph runs."""
+        """Keep the parts of a rewritten string expression apart, so that it can be formatted when the graph runs."""
+        make, parts = Builder(node), []
+        match node:
+            case ast.Call(ast.Call(args=[ast.Attribute(ast.Constant(str()), "format") | ast.Name("str") as function])):
+                call = make.call(self.names.runtime, "text", function, *node.args)
+                call.keywords = node.keywords
+                return call
+            case ast.BinOp(ast.Constant(str()), ast.Mod()):
+                return self.runtime(node, "text", make(ast.Attribute, node.left, "__mod__", ast.Load()), node.right)
+            case ast.BinOp(op=ast.Add()):
+                sides = [self.text(node.left), self.text(node.right)]
+                return node if sides == [node.left, node.right] else self.runtime(node, "join", *sides)
         if not isinstance(node, ast.JoinedStr):
             return node
-        make, parts = Builder(node), []
         for part in node.values:
             if isinstance(part, ast.FormattedValue):
                 conversion = make(ast.Constant, chr(part.conversion) if part.conversion >= 0 else "")
@@ -176,6 +194,8 @@ class _Rewriter:
         """Rewrite `left < right < ...`, in which each operand is evaluated at most once."""
         make = Builder(at)
         if not others:
+            if type(ops[0]) in _LIST_TESTS and (_is_list(left) or _is_list(right)):
+                return self.runtime(at, _LIST_TESTS[type(ops[0])], left, right)
             if type(ops[0]) not in _TESTS:
                 return make(ast.Compare, left, ops[:1], [right])
             test = self.runtime(at, _TESTS[type(ops[0])], left, right)
@@ -198,7 +218,34 @@ class _Rewriter:
         new.iter = self.runtime(node.iter, "view", new.iter)
         return new
 
+    def visit_ListComp(self, node: ast.ListComp | ast.GeneratorExp) -> ast.expr:
+        """Make it a function of its first iterable, which a graph's loop can call for each item."""
+        before = self.scope.pinned
+        new = self.visit_fields(node)
+        if self.scope.pinned != before:
+            return new
+        make, first, last = Builder(node), new.generators[0], new.generators[-1]
+        if last.ifs and isinstance(new, ast.ListComp):
+            # An item that a tensor may leave out is a list of unknown length.
+            test = self.runtime(node, "and_", last.ifs[0], *map(_later, last.ifs[1:]))
+            sides = [_later(make(ast.List, items, ast.Load())) for items in ([new.elt], [])]
+            kept = self.names.numbered("kept")
+            inner = ast.comprehension(
+                make(ast.Name, kept, ast.Store()), self.runtime(node, "choose", test, *sides), [], 0
+            )
+            new.elt, last.ifs, new.generators = make.name(kept), [], [*new.generators, inner]
+        items, first.iter = first.iter.args[0], make.name(self.names.plain("items"))
+        return self.runtime(node, "collect", items, make.lambda_(new, first.iter.id))
+
     # Simple statements
+
+    def visit_Raise(self, node: ast.Raise) -> ast.AST:
+        new = self.visit_fields(node)
+        match node.exc:
+            # The constructor of any other error may need a real string.
+            case ast.Call(ast.Name(name)) if isinstance(getattr(builtins, name, None), type):
+                new.exc.args = [self.text(argument) for argument in new.exc.args]
+        return new
 
     def visit_Assign(self, node: ast.Assign) -> ast.AST:
         new = self.visit_fields(node)
@@ -218,3 +265,11 @@ class _Rewriter:
 
 def _later(node: ast.expr) -> ast.expr:
     return Builder(node).lambda_(node)
+
+
+def _is_list(node: ast.AST) -> bool:
+    """Tell an operand that is plainly a list or a tuple: a display, or something to do with a shape."""
+    if isinstance(node, (ast.List, ast.Tuple)):
+        return True
+    is_item = isinstance(node, ast.Subscript) and not isinstance(node.slice, ast.Slice)
+    return not is_item and any(isinstance(part, ast.Attribute) and part.attr == "shape" for part in ast.walk(node))

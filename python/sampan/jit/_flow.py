@@ -15,6 +15,7 @@ from sampan._C import Tensor
 from sampan._graph import control
 from sampan._graph.choice import Choice, distribute
 from sampan._graph.control import Action, truth
+from sampan._graph.iterators import ON_SOME_PATHS, Tripwire
 from sampan._graph.number import Number, as_tensor
 from sampan._graph.places import Cell, Place, is_a
 from sampan._graph.trace import Unconvertible, active, current, refuse
@@ -30,6 +31,10 @@ _MAX_GUARDED_ROUNDS = 1024
 
 def _nothing() -> None:
     pass
+
+
+def _endless(first: Any, second: Any) -> Indexed:
+    return Indexed(sys.maxsize, lambda i: first + i * (second - first))
 
 
 class Flow:
@@ -205,6 +210,12 @@ class Flow:
                 continue
             if any(flag.read() is True for flag in pending):
                 return
+            if not guarded and is_a(items, Iterator):
+                # Tracing goes on through it, wherever the graph may stop.
+                for place in (place for place in self._variables if place.read() is items):
+                    place.write(Tripwire(items, place, ON_SOME_PATHS))
+            if type(items) is itertools.count:
+                return self._count(_endless(next(items), next(items)), 0, body)
             if not guarded and indexed and indexed.length - done > _LONG_WITH_EXIT and self._tries(indexed, done, body):
                 return
             if (guarded := guarded + 1) > _MAX_GUARDED_ROUNDS:

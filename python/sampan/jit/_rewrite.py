@@ -76,11 +76,11 @@ def _converted_code(function: FunctionType) -> CodeType | None:
     return _labelled(code, code, set(map(_place, codes_in(plain))), block_scope)
 
 
-def _place(code: CodeType) -> tuple[str, int, int]:
-    return code.co_name, code.co_firstlineno, code.co_argcount
+def _place(code: CodeType) -> tuple[str | int, ...]:
+    return code.co_name, code.co_firstlineno, *code.co_varnames[: code.co_argcount]
 
 
-def _labelled(code: CodeType, owner: CodeType, written: set[tuple[str, int, int]], scope: re.Pattern[str]) -> CodeType:
+def _labelled(code: CodeType, owner: CodeType, written: set[tuple[str | int, ...]], scope: re.Pattern[str]) -> CodeType:
     """Mark `code` as converted, and name what the user has not `written` after the function that it is part of."""
     owner = code if _place(code) in written else owner
 

@@ -4,28 +4,30 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import operator
 import sys
 import types
 import weakref
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from sampan._graph import control
+from sampan._C import Tensor, ops
+from sampan._graph import control, spelling
 from sampan._graph.choice import Choice, distribute
 from sampan._graph.control import Action, truth
 from sampan._graph.forms import holds_traced
 from sampan._graph.hooks import holds_symbolic
 from sampan._graph.lists import Varying, refuse_use, varies
 from sampan._graph.names import is_library
-from sampan._graph.number import Number
+from sampan._graph.number import Number, kind_of
 from sampan._graph.places import is_a
 from sampan._graph.state import Snapshot
 from sampan._graph.trace import active, current, host, is_symbolic, is_traced_value, refuse
+from sampan._types import Size
+from sampan._types import dtype as DType
 from sampan.jit import _builtins, _rewrite
 from sampan.jit._flow import Flow
 from sampan.nn.layer._tree import Tree
-
-__all__ = ["Flow", "Text", "and_", "assert_", "call", "catching", "choose", "in_", "is_", "not_", "or_", "view"]
 
 _skipped: weakref.WeakSet[Any] = weakref.WeakSet()
 _skipped_modules: set[str] = set()
@@ -81,8 +83,10 @@ def _replacement(function: Any) -> Callable[..., Any] | None:
 
 def call(function: Any) -> Any:
     """Return what to call in the place of `function`."""
-    if (trace := current()) is None or type(function) is Choice:
+    if (trace := current()) is None:
         return function
+    if type(function) is Choice:
+        return functools.partial(_call_each, function)
     if (replacement := _replacement(function)) is not None:
         return functools.partial(distribute, replacement)
     if (target := converted(function)) is not function or _rewrite.is_converted(getattr(function, "__code__", None)):
@@ -92,10 +96,16 @@ def call(function: Any) -> Any:
         return function
     if type(owner) is list and (function.__name__ == "pop" or varies(owner)):
         return functools.partial(_list_method, owner, function.__name__)
+    if type(owner) is dict and function.__name__ == "get" and trace.has_choices:
+        return functools.partial(distribute, function)
     # Its arguments have yet to be computed, and may hold the trace's first Choice or Splice.
     is_sampans = str(getattr(function, "__module__", "")).startswith("sampan.") or is_a(function, Tree)
     needs_care = (trace.has_choices or trace.has_splices) and type(owner) is not dict
     return functools.partial(distribute, _checked, function) if is_sampans or needs_care else function
+
+
+def _call_each(choice: Choice, /, *args: Any, **kwargs: Any) -> Any:
+    return distribute(lambda function, rest: call(function)(*rest[0], **rest[1]), choice, (args, kwargs))
 
 
 def _checked(function: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -112,9 +122,8 @@ def _takes_any_list(function: Any) -> bool:
 
 
 def _list_method(items: list[Any], name: str, /, *args: Any) -> Any:
-    args = tuple(map(_builtins.plain, args))
     if name == "pop" and (varies(items) or holds_symbolic(args)):
-        return Varying(items).pop(*args)
+        return Varying(items).pop(*map(_builtins.plain, args))
     if varies(items) and not (name == "insert" and type(args[0]) is int and args[0] == 0):
         refuse_use(f"list.{name}")
     return getattr(items, name)(*args)
@@ -150,14 +159,76 @@ class _Subscripted:
         del (Varying(self.items) if is_symbolic(index) else self.items)[_builtins.plain(index)]
 
 
+class _Keyed(_Subscripted):
+    """A dict, whose key may be known only when the graph runs."""
+
+    def _apply(self, operation: Callable[..., Any], key: Any, *value: Any) -> Any:
+        if type(key) is Choice:
+            return distribute(
+                lambda option, table, _: _Keyed(table)._apply(operation, option, *value), key, self.items, [value]
+            )
+        if not is_a(key, Number):
+            return operation(self.items, key, *value)
+        if operation is not operator.getitem or type(self.items) is not dict:
+            refuse("a dict's keys cannot depend on a tensor; use a list, or a tensor")
+
+        def look_up(option: Any) -> Any:
+            if option is None:
+                raise KeyError(key)
+            return self.items[option]
+
+        keys = [each for each in self.items if kind_of(each)]
+        position = sum(i * (key == each) for i, each in enumerate(keys, 1))
+        return control.switch(position, [None, *keys], look_up, [self.items])
+
+    def __getitem__(self, key: Any) -> Any:
+        return self._apply(operator.getitem, key)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        self._apply(operator.setitem, key, value)
+
+    def __delitem__(self, key: Any) -> None:
+        self._apply(operator.delitem, key)
+
+
+class _Chosen(_Subscripted):
+    """A Choice, each of whose options has its own view."""
+
+    def __getitem__(self, index: Any) -> Any:
+        return distribute(lambda option, at: view(option)[at], self.items, index)
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        distribute(lambda option, at, new: operator.setitem(view(option), at, new), self.items, index, value)
+
+    def __delitem__(self, index: Any) -> None:
+        distribute(lambda option, at: operator.delitem(view(option), at), self.items, index)
+
+
 def view(value: Any) -> Any:
     """Return what to subscript or unpack in the place of `value`."""
     if (trace := current()) is None:
         return value
     if trace.has_splices and varies(value):
         return Varying(value)
+    if type(value) is Choice:
+        return _Chosen(value)
+    if is_a(value, dict) or type(value).__name__ == "LayerDict":
+        return _Keyed(value)
     is_sequence = type(value) in (list, tuple) or type(value).__name__ in ("LayerList", "ParameterList", "Size")
     return _Subscripted(value) if is_sequence else value
+
+
+def collect(items: Any, comprehension: Callable[[Any], Any]) -> Any:
+    """Do a comprehension, given as a function of what its first `for` goes through."""
+    if current() is None:
+        return comprehension(items)
+    if type(items) is Choice:
+        return distribute(collect, items, comprehension)
+    if not _builtins.has_unknown_length(items):
+        return comprehension(items)
+    # Nothing else holds the comprehension's variables where a snapshot would look.
+    with Flow(comprehension):
+        return _builtins.fold(lambda made, item: [*made, *comprehension([item])], items, [])
 
 
 # Logic
@@ -195,11 +266,36 @@ def not_(value: Any) -> Any:
 
 def is_(a: Any, b: Any) -> Any:
     """Do `is`."""
+    if a is not b and is_a(a, Tensor) and is_a(b, Tensor) and (trace := current()):
+        if trace.kind != "program" and not trace.aliases.isdisjoint((a._handle, b._handle)):
+            return Number(host(_are_one, a, b, like=ops.full((), False, DType.BOOL)))
+        return False
     if a is b or not (is_traced_value(a) or is_traced_value(b)):
         return a is b
     if Choice in (type(a), type(b)):
         return distribute(lambda x: is_(x, b), a) if type(a) is Choice else is_(b, a)
     return a == b if isinstance(a, bool) and isinstance(b, bool) else False
+
+
+def _are_one(a: Tensor, b: Tensor) -> Tensor:
+    return ops.full((), a._handle == b._handle, DType.BOOL)
+
+
+def equal(a: Any, b: Any) -> Any:
+    """Do `==` on what may be lists, such as shapes."""
+    are_lists = all(type(each) in (list, tuple, Size) for each in (a, b))
+    if current() is None or not are_lists or not holds_symbolic([a, b]):
+        return a == b
+    if type(a)() != type(b)():
+        return False
+    if varies(a) or varies(b):
+        return refuse_use("==") if len(a) and len(b) else not_(a if len(a) else b)
+    return len(a) == len(b) and _builtins.REPLACEMENTS[all](x is y or equal(x, y) for x, y in zip(a, b, strict=True))
+
+
+def unequal(a: Any, b: Any) -> Any:
+    """Do `!=` on the same."""
+    return not_(equal(a, b)) if is_a(a, (list, tuple)) and is_a(b, (list, tuple)) and holds_symbolic([a, b]) else a != b
 
 
 def in_(item: Any, items: Any) -> Any:
@@ -221,10 +317,26 @@ def in_(item: Any, items: Any) -> Any:
 # Errors and text
 
 
+def _filled_in(*parts: Any) -> str:
+    """A part is a str, or a value with its conversion and format."""
+    conversions: dict[str, Callable[[Any], Any]] = {"r": repr, "s": str, "a": ascii, "": lambda value: value}
+    return "".join(part if type(part) is str else format(conversions[part[1]](part[0]), part[2]) for part in parts)
+
+
 def Text(*parts: Any) -> Any:
-    """Do an f-string: now, or when the graph runs if it has to wait."""
-    text = _builtins.Text(parts)
-    return text if current() is not None and (holds_traced(parts) or holds_symbolic(parts)) else str(text)
+    """Do an f-string."""
+    return text(_filled_in, *parts)
+
+
+def text(function: Callable[..., str], /, *args: Any, **kwargs: Any) -> Any:
+    """Make a string: now, or when the graph runs if it has to wait."""
+    waits = current() is not None and (holds_traced((args, kwargs)) or holds_symbolic(args))
+    return spelling.Text(function, args, kwargs) if waits else function(*args, **kwargs)
+
+
+def join(a: Any, b: Any) -> Any:
+    """Do `+` on what may be such strings."""
+    return spelling.Text(operator.add, (a, b), {}) if spelling.Text in (type(a), type(b)) else a + b
 
 
 def assert_(test: Any, message: Action | None = None) -> None:
@@ -232,7 +344,7 @@ def assert_(test: Any, message: Action | None = None) -> None:
     if (holds := truth(test)) is True:
         return
     text = [message()] if message else []
-    if holds is False and _builtins.Text not in map(type, text):
+    if holds is False and spelling.Text not in map(type, text):
         raise AssertionError(*text)
     if active().handlers:
         refuse("an assert on a tensor may be caught here, which a graph cannot do; use `if`")
@@ -241,7 +353,7 @@ def assert_(test: Any, message: Action | None = None) -> None:
 
     def assertion(holds: bool, *text: Any) -> None:
         if not holds:
-            raise AssertionError(*(str(x) if type(x) is _builtins.Text else x for x in text)).with_traceback(where)
+            raise AssertionError(*map(spelling.spelled, text)).with_traceback(where)
 
     host(assertion, holds, *text, values_only=True)
 
