@@ -7,13 +7,14 @@ import sys
 from types import FrameType
 
 _API_MODULES = ("sampan.tensor.", "sampan.nn.functional.", "sampan.fft", "sampan.vision.ops.")
+_PASSED_THROUGH = (*_API_MODULES, __name__, "sampan._tracing", "sampan._graph.")
 
 
 def public_caller(frame: FrameType | None = None) -> str | None:
     """Name the tensor function through which the user's code reached the present call, if it did."""
     name = None
     frame = frame or sys._getframe(1)
-    while frame and (module := frame.f_globals.get("__name__", "")).startswith((*_API_MODULES, __name__)):
+    while frame and (module := frame.f_globals.get("__name__", "")).startswith(_PASSED_THROUGH):
         if module != __name__ and "._" not in module.replace("._generated", "") and frame.f_code.co_name[0].isalpha():
             name = frame.f_code.co_name
         frame = frame.f_back

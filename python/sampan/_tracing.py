@@ -23,6 +23,7 @@ else:
 __all__ = [
     "at_least",
     "by_mode",
+    "callee",
     "convertible",
     "differ",
     "either",
@@ -58,6 +59,11 @@ def by_mode(training: bool, train: Callable[[], T], test: Callable[[], T]) -> T:
     return hooks.by_mode(train, test) if is_tracing() else train()
 
 
+def callee(function: F) -> F:
+    """Return what to call for a function that may be the user's, which `to_static` converts."""
+    return hooks.convert(function) if is_tracing() else function  # type: ignore[no-any-return]
+
+
 def convertible(function: F) -> F:
     """Let a function's `if`, `for` and `while` become a graph's, as the user's do under `to_static`."""
 
@@ -69,7 +75,7 @@ def convertible(function: F) -> F:
 
 
 def fails(valid: Any, rule: str) -> bool:
-    """Tell whether a bool, or any element of a tensor, is known to be false. Else a graph checks the `rule` as it runs."""
+    """Tell whether a bool, or any element of a tensor, is known to be false. If it is unknown, the graph checks it."""
     if type(valid) is bool:
         return not valid
     if is_symbolic(valid):
@@ -92,7 +98,10 @@ def same_shape(a: Sequence[int], b: Sequence[int]) -> bool:
 
 def differ(a: Sequence[int], b: Sequence[int]) -> bool:
     """Tell whether two shapes are known to differ. A graph checks as it runs that unknown lengths do not."""
-    return fails(same_shape(a, b), f"shapes {list(a)} and {list(b)} must be equal") if is_tracing() else a != b
+    if not is_tracing():
+        return a != b
+    first, second = ([-1 if is_symbolic(length) else length for length in shape] for shape in (a, b))
+    return fails(same_shape(a, b), f"the lengths {first} and {second} must be equal")
 
 
 def at_least(value: int, floor: int) -> int:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from sampan._C import Tensor
 from sampan._errors import describe, invalid
 from sampan._numpy import np
+from sampan._tracing import at_least, differ
 from sampan.tensor.creation import assign, full
 
 if TYPE_CHECKING:
@@ -46,7 +47,7 @@ class Metric(abc.ABC):
 
 def _hits(scores: Tensor, label: Tensor, k: int) -> Tensor:
     """Say, for each of the `k` best classes of each row, whether it is the label."""
-    if label.shape != [*scores.shape[:-1], 1]:
+    if differ(label.shape, [*scores.shape[:-1], 1]):
         raise invalid(f"scores of shape {list(scores.shape)} need one label a row, not shape {list(label.shape)}")
     return scores.detach().topk(k)[1] == label.astype("int64")
 
@@ -233,4 +234,4 @@ def accuracy(
         assign(right.astype("int32"), correct)
     if total is not None:
         assign(full([], rows, "int32"), total)
-    return right.astype("float32") / max(rows, 1)
+    return right.astype("float32") / at_least(rows, 1)

@@ -8,6 +8,7 @@ from typing import Any, cast
 
 from sampan._C import Tensor
 from sampan._compat import attributes_of
+from sampan._tracing import callee, either, hooks, is_tracing
 from sampan.tensor._define import F
 from sampan.tensor.joining import stack
 from sampan.utils import flatten
@@ -32,8 +33,16 @@ def check_numerics(
     """Return the numbers of NaNs, infinities and zeros, and the maximum, minimum and mean. Report as the mode says."""
     x = tensor.detach().flatten()
     counts = stack([x.isnan().sum(), x.isinf().sum(), (x == 0).sum()])
-    numbers = x[~x.isnan()] if counts[0] < len(x) else x.new_zeros([1])
+    numbers = either(counts[0] < x.shape[0], lambda: x[~x.isnan()], lambda: x.new_zeros([1]))
     values = stack([numbers.max(), numbers.min(), x.mean()]).astype("float32")
+    if is_tracing():
+        hooks.host(_report, counts, values, op_type, var_name, debug_mode, values_only=True)
+    else:
+        _report(counts, values, op_type, var_name, debug_mode)
+    return counts, values
+
+
+def _report(counts: Tensor, values: Tensor, op_type: str, var_name: str, debug_mode: DebugMode) -> None:
     (nans, infinities, zeros), (high, low, mean) = counts.tolist(), values.tolist()
     report = f"{op_type}: {var_name} has {nans} NaNs, {infinities} infinities and {zeros} zeros; {high=} {low=} {mean=}"
     if (nans or infinities) and debug_mode is DebugMode.CHECK_NAN_INF_AND_ABORT:
@@ -41,7 +50,6 @@ def check_numerics(
     overflows = debug_mode is DebugMode.CHECK_ALL_FOR_OVERFLOW and max(high, -low) > 65504
     if nans or infinities or overflows or debug_mode is DebugMode.CHECK_ALL:
         print(report)
-    return counts, values
 
 
 def check_layer_numerics(func: F) -> F:
@@ -56,6 +64,6 @@ def check_layer_numerics(func: F) -> F:
     @functools.wraps(func)
     def forward(self: Any, *args: Any, **kwargs: Any) -> Any:
         checked(self, "an input", (args, kwargs))
-        return checked(self, "an output", func(self, *args, **kwargs))
+        return checked(self, "an output", callee(func)(self, *args, **kwargs))
 
     return cast(F, forward)

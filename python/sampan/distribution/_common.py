@@ -10,6 +10,7 @@ import sampan
 from sampan._C import Tensor, ops
 from sampan._errors import describe, invalid
 from sampan._numpy import np
+from sampan._tracing import same_shape
 from sampan._types import dtype as DType
 
 Shape: TypeAlias = Sequence[int]
@@ -23,7 +24,7 @@ def check(owner: object, name: str, value: Any, kind: Any) -> None:
 
 def expanded(x: Tensor, shape: Shape) -> Tensor:
     """Broadcast `x`. If it has the shape already it stays the same object, and so follows its optimizer."""
-    return x if x.shape == list(shape) else ops.broadcast_to(x, shape)
+    return x if same_shape(x.shape, list(shape)) is True else ops.broadcast_to(x, shape)
 
 
 def joint_shape(*shapes: Shape) -> tuple[int, ...]:

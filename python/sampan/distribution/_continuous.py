@@ -8,6 +8,7 @@ from typing import Any
 import sampan
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
+from sampan._tracing import fails
 from sampan.distribution._common import Shape, expanded, inside_unit, like, log_beta, parameters, xlogy
 from sampan.distribution._multivariate import Dirichlet
 from sampan.distribution.distribution import Distribution, ExponentialFamily, TransformedDistribution
@@ -186,7 +187,7 @@ class StudentT(_LocationScale):
 
     def __init__(self, df: Any, loc: Any, scale: Any, name: str | None = None) -> None:
         self.df, loc, scale = parameters(df, loc, scale)
-        if not ((self.df >= 0) & (scale >= 0)).all():
+        if fails((self.df >= 0) & (scale >= 0), "StudentT's df and scale cannot be negative"):
             raise invalid("StudentT: df and scale cannot be negative")
         super().__init__(loc, scale, name)
 
@@ -342,7 +343,7 @@ class Chi2(Gamma):
 
     def __init__(self, df: Any) -> None:
         (self.df,) = parameters(df)
-        if not (self.df > 0).all():
+        if fails(self.df > 0, "Chi2's df must be positive"):
             raise invalid("Chi2: df must be positive")
         super().__init__(self.df / 2, 0.5)
 

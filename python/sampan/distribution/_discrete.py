@@ -8,6 +8,7 @@ from typing import Any
 import sampan
 from sampan._C import Tensor, ops
 from sampan._errors import describe, invalid
+from sampan._tracing import to_float
 from sampan.distribution._common import Shape, check, expanded, inside_unit, like, parameters, xlogy
 from sampan.distribution._continuous import _open_uniform
 from sampan.distribution.distribution import Distribution, ExponentialFamily
@@ -142,7 +143,7 @@ class Binomial(Distribution):
         return ways + xlogy(successes, self.probs) + xlogy(failures, 1 - self.probs) + like(ways, possible).log()
 
     def _enumerate_support(self) -> Tensor:
-        return _counts(float(self.total_count.max()), self.probs)
+        return _counts(to_float(self.total_count.max()), self.probs)
 
     def entropy(self) -> Tensor:
         log_mass = self.log_prob(self._enumerate_support())
@@ -174,8 +175,8 @@ class Poisson(Distribution):
 
     def entropy(self) -> Tensor:
         # There is no closed form, and nothing is left to add 30 deviations above the mean.
-        most = max(float(self.rate.max()), 1.0)
-        log_mass = self.log_prob(_counts(most + 30 * math.sqrt(most), self.rate))
+        most = to_float(self.rate.max().clip(1))
+        log_mass = self.log_prob(_counts(most + 30 * most**0.5, self.rate))
         return -_expectation(log_mass, log_mass)
 
 
@@ -199,7 +200,7 @@ class Categorical(Distribution):
 
     def sample(self, shape: Shape = ()) -> Tensor:
         whole = self._extend_shape(shape)
-        if 0 in whole:
+        if any((length == 0) is True for length in whole):
             return sampan.zeros(whole, "int64")
         rows = ops.reshape(ops.softmax(self.logits.detach(), -1), [-1, self.logits.shape[-1]])
         return ops.reshape(ops.multinomial(rows, math.prod(whole) // rows.shape[0], True).t(), whole)

@@ -8,6 +8,7 @@ from typing import Any
 import sampan
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
+from sampan._tracing import fails
 from sampan.distribution._common import Shape, check, expanded, joint_shape, like, log_beta, parameters, xlogy
 from sampan.distribution.distribution import Distribution, ExponentialFamily
 
@@ -116,7 +117,7 @@ class LKJCholesky(Distribution):
     def __init__(self, dim: int = 2, concentration: Any = 1.0, sample_method: str = "onion") -> None:
         check(self, "dim", dim, int)
         (self.concentration,) = parameters(concentration)
-        if dim < 2 or not (self.concentration > 0).all():
+        if dim < 2 or fails(self.concentration > 0, "LKJCholesky's concentration must be positive"):
             raise invalid(f"LKJCholesky: dim must be 2 or more, and is {dim}; the concentration must be positive")
         if sample_method not in ("onion", "cvine"):
             raise invalid(f"LKJCholesky: sample_method must be 'onion' or 'cvine', not {sample_method!r}")

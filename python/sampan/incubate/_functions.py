@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING
 
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
+from sampan._tracing import differ, either, fails
 from sampan._types import FLOATS
 from sampan.nn.functional.attention import _additive, _distances
+from sampan.nn.functional.input import _largest
 from sampan.tensor._arguments import integer, shape_of
 
 if TYPE_CHECKING:
@@ -48,7 +50,7 @@ def identity_loss(x: Tensor, reduction: str | int = "none") -> Tensor:
 
 def _pool(rows: Tensor, targets: Tensor, count: int, how: str) -> Tensor:
     """Reduce the rows that have the same target. A target that has none gives zeros."""
-    if list(targets.shape) != rows.shape[:1] or (targets < 0).any():
+    if differ(targets.shape, rows.shape[:1]) or fails(targets >= 0, "an index cannot be negative"):
         raise invalid(
             f"each of {len(rows)} rows needs one index from 0 up, but the indices are {targets.tolist()!r:.80}"
         )
@@ -80,12 +82,13 @@ def graph_send_recv(
     if pool_type not in ("sum", "mean", "max", "min"):
         raise invalid(f"graph_send_recv: pool_type must be 'sum', 'mean', 'max' or 'min', not {pool_type!r}")
     count = 0 if out_size is None else integer(out_size)
-    return _pool(ops.index_get(x, [src_index.flatten()], 0), dst_index.flatten(), max(count, 0) or len(x), pool_type)
+    rows = either(count > 0, lambda: count, lambda: x.shape[0])
+    return _pool(ops.index_get(x, [src_index.flatten()], 0), dst_index.flatten(), rows, pool_type)
 
 
 def _segments(how: str) -> Callable[..., Tensor]:
     def reduce(data: Tensor, segment_ids: Tensor, name: str | None = None) -> Tensor:
-        return _pool(data, segment_ids, int(segment_ids.max()) + 1 if len(segment_ids) else 0, how)
+        return _pool(data, segment_ids, _largest(segment_ids, -1) + 1, how)
 
     reduce.__name__ = reduce.__qualname__ = f"segment_{how}"
     reduce.__doc__ = f"Return the {how} of the rows of `data` that have each id."

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-import itertools
+import math
 from collections import namedtuple
 from collections.abc import Callable
 from typing import Any
@@ -11,7 +11,9 @@ from typing import Any
 from sampan import utils
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
+from sampan._tracing import callee, to_float
 from sampan._types import dtype as DType
+from sampan.nn._scan import scan
 from sampan.nn.functional.extension import _choose_rows, gather_tree
 from sampan.tensor.creation import _positions
 
@@ -90,7 +92,7 @@ class BeamSearchDecoder(Decoder):
         return ops.index_get(x, [ops.unsqueeze(_positions(indices.shape[0]), [1]), indices], 0)
 
     def _embedded(self, ids: Tensor) -> Any:
-        return ids if self.embedding_fn is None else self.embedding_fn(ids)
+        return ids if self.embedding_fn is None else callee(self.embedding_fn)(ids)
 
     def initialize(self, initial_cell_states: Any) -> tuple[Any, Any, Tensor]:
         """Start all beams from the start token. Only the first counts, or they would all choose alike."""
@@ -122,7 +124,7 @@ class BeamSearchDecoder(Decoder):
         """Run the cell on all beams, and keep the best continuations."""
         merged = utils.map_structure(self._merge_batch_beams, (inputs, states.cell_states))
         outputs, cell_states = utils.map_structure(self._split_batch_beams, tuple(self.cell(*merged, **kwargs)))
-        logits = outputs if self.output_fn is None else self.output_fn(outputs)
+        logits = outputs if self.output_fn is None else callee(self.output_fn)(outputs)
         chosen, states = self._beam_search_step(time, logits, cell_states, states)
         return chosen, states, self._embedded(chosen.predicted_ids), states.finished
 
@@ -151,12 +153,13 @@ def dynamic_decode(
     Return the outputs of all steps, the last states, and with `return_length` the lengths. With `impute_finished`,
     a finished sequence keeps its states.
     """
-    inputs, states, finished = decoder.initialize(inits)
-    lengths = ops.full(finished.shape, 0, DType.INT64)
-    steps = []
-    for time in itertools.count():
-        output, new_states, inputs, ended = decoder.step(ops.full([1], time, DType.INT64), inputs, states, **kwargs)
-        steps.append(output)
+    inputs, states, finished = callee(decoder.initialize)(inits)
+    last = math.inf if max_step_num is None else to_float(max_step_num)
+
+    def step(time: int, carried: Any) -> tuple[Any, Any, Tensor]:
+        inputs, states, finished, lengths = carried
+        now = ops.full([1], time, DType.INT64)
+        output, new_states, inputs, ended = callee(decoder.step)(now, inputs, states, **kwargs)
         if decoder.tracks_own_finished:
             lengths, states, finished = getattr(new_states, "lengths", lengths), new_states, ended
         else:
@@ -164,11 +167,14 @@ def dynamic_decode(
             finished = finished | ended
             lengths = lengths + ops.cast(~finished, DType.INT64)
             states = _choose_rows(finished, states, new_states) if impute_finished else new_states
-        if ops.all(finished, [], False) or (max_step_num is not None and time >= max_step_num):
-            break
-    outputs = utils.map_structure(lambda *parts: ops.stack(parts, 0), *steps)
+        goes_on = ops.any(~finished, [], False) & ops.full((), time < last, DType.BOOL)
+        return output, (inputs, states, finished, lengths), goes_on
+
+    outputs, (_, states, _, lengths) = scan(
+        step, (inputs, states, finished, ops.full(finished.shape, 0, DType.INT64)), 0
+    )
     with contextlib.suppress(NotImplementedError):
-        outputs, states = decoder.finalize(outputs, states, lengths)
+        outputs, states = callee(decoder.finalize)(outputs, states, lengths)
     if not output_time_major:
         outputs = utils.map_structure(lambda x: ops.transpose(x, [1, 0, *range(2, x.ndim)]), outputs)
     return (outputs, states, lengths) if return_length else (outputs, states)

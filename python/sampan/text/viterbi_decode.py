@@ -6,6 +6,8 @@ import sampan
 from sampan import nn
 from sampan._C import Tensor
 from sampan._errors import invalid
+from sampan._tracing import convertible, differ, fails
+from sampan.nn.functional.input import _largest
 
 
 def viterbi_decode(
@@ -21,14 +23,26 @@ def viterbi_decode(
     scores the first tag of a sequence, and the row before that scores the last.
     """
     shapes = [list(x.shape) for x in (potentials, transition_params, lengths)]
-    if potentials.ndim != 3 or shapes[1:] != [[shapes[0][2]] * 2, shapes[0][:1]] or shapes[0][2] <= include_bos_eos_tag:
+    if (
+        potentials.ndim != 3
+        or differ(shapes[1], [shapes[0][2]] * 2)
+        or differ(shapes[2], shapes[0][:1])
+        or fails(shapes[0][2] > include_bos_eos_tag, "there must be tags")
+    ):
         raise invalid(f"viterbi_decode: it takes [batch, time, tags], [tags, tags] and [batch], but got {shapes}")
-    counts = lengths.tolist()
-    longest = max(counts, default=0)
-    if min(counts, default=0) < 0 or longest > shapes[0][1]:
-        raise invalid(f"viterbi_decode: lengths must be from 0 to {shapes[0][1]}, but got {counts}")
-    if longest == 0:
-        return sampan.zeros([len(counts)], potentials.dtype), sampan.zeros([len(counts), 0], "int64")
+    if fails((lengths >= 0) & (lengths <= shapes[0][1]), "lengths must fit the potentials"):
+        raise invalid(f"viterbi_decode: lengths must be from 0 to {shapes[0][1]}, but got {lengths.tolist()}")
+    return _best_paths(potentials, transition_params, lengths, include_bos_eos_tag)
+
+
+@convertible
+def _best_paths(
+    potentials: Tensor, transition_params: Tensor, lengths: Tensor, include_bos_eos_tag: bool
+) -> tuple[Tensor, Tensor]:
+    batch, steps, _ = potentials.shape
+    longest = _largest(lengths, 0)
+    if steps == 0 or longest == 0:
+        return sampan.zeros([batch], potentials.dtype), sampan.zeros([batch, 0], "int64")
 
     lengths = lengths.unsqueeze(1)
     best = potentials[:, 0] + transition_params[-1] if include_bos_eos_tag else potentials[:, 0]
@@ -42,7 +56,7 @@ def viterbi_decode(
     tags = [best.argmax(1, keepdim=True)]
     for step in range(longest - 1, 0, -1):
         tags.append(sampan.where(step < lengths, origins[step - 1].take_along_axis(tags[-1], 1), tags[-1]))
-    return best.max(1), sampan.concat(tags[::-1], 1).masked_fill(sampan.arange(longest) >= lengths, 0)
+    return best.max(1), sampan.concat(tags[::-1], 1) * (sampan.arange(longest) < lengths).astype("int64")
 
 
 class ViterbiDecoder(nn.Layer):

@@ -74,7 +74,7 @@ class MultiheadAttention(nn.Layer):
 
     def _extended(self, x: Tensor, bias: Tensor | None) -> Tensor:
         if bias is not None:
-            x = ops.concat([x, ops.broadcast_to(bias, [len(x), 1, self.embed_dim])], 1)
+            x = ops.concat([x, ops.broadcast_to(bias, [x.shape[0], 1, self.embed_dim])], 1)
         return pad(x, [0, 0, 0, 1]) if self.add_zero_attn else x
 
     def forward(
@@ -100,7 +100,7 @@ class MultiheadAttention(nn.Layer):
             linear(ops.unsqueeze(x, 0) if ranks == {2} else x if self.batch_first else _swapped(x), *projection)
             for x, projection in zip(inputs, self._projections(), strict=True)
         )
-        batch, queries, keys = len(q), q.shape[1], k.shape[1]
+        batch, queries, keys = q.shape[0], q.shape[1], k.shape[1]
 
         if attn_mask is None and is_causal:
             attn_mask = _distances(queries, keys) > 0
@@ -111,8 +111,8 @@ class MultiheadAttention(nn.Layer):
             padding = ops.reshape(_penalties(key_padding_mask, q.dtype), [batch, 1, 1, keys])
             mask = padding if mask is None else mask + padding
         k, v = self._extended(k, self.bias_k), self._extended(v, self.bias_v)
-        if mask is not None and k.shape[1] > keys:
-            mask = pad(mask, [0, k.shape[1] - keys])
+        if mask is not None and (added := (self.bias_k is not None) + bool(self.add_zero_attn)):
+            mask = pad(mask, [0, added])
 
         q, k, v = (_swapped(ops.reshape(x, [*x.shape[:2], self.num_heads, self.head_dim])) for x in (q, k, v))
         heads, weights = _attend(q, k, v, mask, None, False, self.dropout if self.training else 0.0, need_weights)

@@ -11,6 +11,7 @@ from typing import Any
 
 from sampan._C import Tensor
 from sampan._numpy import np
+from sampan._tracing import callee, is_tracing
 from sampan.autograd import enable_grad, is_grad_enabled, saved_tensors_hooks
 from sampan.distributed.fleet._random import get_rng_state_tracker
 from sampan.framework.random import GeneratorState, get_rng_state, set_rng_state
@@ -58,13 +59,13 @@ def recompute(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     """Return `function(*args, **kwargs)`, but keep only the arguments, and call it again during backward.
 
     The second call draws the same random numbers, unless `preserve_rng_state=False`. `use_reentrant` and
-    `offload_indices` are accepted, and cannot change the result.
+    `offload_indices` are accepted, and cannot change the result. In a graph, it is a plain call.
     """
     preserve = kwargs.pop("preserve_rng_state", True)
     for option in ("use_reentrant", "offload_indices"):
         kwargs.pop(option, None)
-    if not is_grad_enabled():
-        return function(*args, **kwargs)
+    if is_tracing() or not is_grad_enabled():
+        return callee(function)(*args, **kwargs)
 
     states = _random_states() if preserve else ()
     positions = itertools.count()

@@ -8,6 +8,7 @@ from typing import Any
 from sampan._C import Tensor, ops
 from sampan._compat import attributes_of
 from sampan._errors import invalid
+from sampan._tracing import either
 from sampan._types import dtype as DType
 from sampan.nn import functional as F
 from sampan.nn.functional import swiglu as swiglu
@@ -186,15 +187,21 @@ def fused_rotary_position_embedding(
     half, pair_axis = shape[3] // 2, -1 if use_neox_rotary_style else -2
     positions = _positions(shape[0 if time_major else 1])[None] if position_ids is None else position_ids
     positions = ops.unsqueeze(positions.t() if time_major else positions, [2])
+
+    def looked_up(table: Tensor) -> Tensor:
+        return either(
+            table.ndim == 4 and position_ids is None and table.shape[0] > 1,
+            lambda: table.transpose([1, 0, 2, 3]) if time_major else table,
+            lambda: ops.index_get(table.reshape([-1, table.shape[-1]]), [positions], 0),
+        )
+
     if sin is None or cos is None:
         wide = DType.FLOAT64 if q.dtype is DType.FLOAT64 else DType.FLOAT32
         rates = rotary_emb_base ** (ops.arange(0, half, 1, wide) / -half)
         angles = positions[..., None].astype(wide) * ops.stack([rates, rates], pair_axis).flatten()
         sin, cos = angles.sin(), angles.cos()
-    elif sin.ndim == 4 and sin.shape[0] > 1 and position_ids is None:
-        sin, cos = (table.transpose([1, 0, 2, 3]) if time_major else table for table in (sin, cos))
     else:
-        sin, cos = (ops.index_get(table.reshape([-1, table.shape[-1]]), [positions], 0) for table in (sin, cos))
+        sin, cos = looked_up(sin), looked_up(cos)
 
     def turned(x: Tensor) -> Tensor:
         pairs = ops.reshape(x, [*x.shape[:3], *((half, 2) if use_neox_rotary_style else (2, half))])

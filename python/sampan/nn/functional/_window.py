@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Sequence
 from typing import Any
 
 from sampan._C import Tensor, ops
 from sampan._errors import describe, invalid
+from sampan._tracing import at_least
+from sampan.tensor._arguments import integer
 from sampan.tensor._define import F
 
 Ints = int | Sequence[int]
@@ -61,7 +62,8 @@ def per_axis(value: Any, rank: int, name: str) -> list[int]:
         return [value] * rank
     try:
         items = value.tolist() if hasattr(value, "tolist") else value
-        if len(items := [items] * rank if isinstance(items, int) else [*map(operator.index, items)]) == rank:
+        items = [items] * rank if isinstance(items, int) else [n if type(n) is int else integer(n) for n in items]
+        if len(items) == rank:
             return items
     except TypeError:
         pass
@@ -95,6 +97,6 @@ def same_sides(x: Tensor, kernel: Sequence[int], strides: Sequence[int]) -> list
         raise invalid(f"strides must be positive, but are {strides}")
     both: list[int] = []
     for length, size, stride in zip(lengths(x, len(strides)), kernel, strides, strict=True):
-        total = max(size - (length % stride or stride), 0)
+        total = at_least(size - 1 - (length - 1) % stride, 0)
         both += total // 2, total - total // 2
     return both

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
+from sampan._tracing import by_mode, fails
 from sampan._types import COMPLEXES
-from sampan._tracing import by_mode
 from sampan._types import dtype as DType
 from sampan.nn.functional._window import is_channels_last
 from sampan.tensor._arguments import axis_of, shape_of
@@ -222,7 +222,7 @@ def gumbel_softmax(
     wide = DType.FLOAT64 if _tensor(x).dtype is DType.FLOAT64 else DType.FLOAT32
     noise = ops.log(-ops.log(ops.uniform(x.shape, wide, 1e-5, 1, 0)))
     soft = ops.softmax((x - noise.astype(x.dtype)) / temperature, axis)
-    if not hard or soft.ndim == 0 or soft._count == 0:
+    if not hard or soft.ndim == 0 or (soft._count == 0) is True:
         return soft
     zeros, one = ops.full(x.shape, 0, x.dtype), ops.full((), 1, x.dtype)
     return ops.put_along_axis(zeros, one, ops.argmax(soft, axis, True), axis, "assign") + (soft - soft.detach())
@@ -231,7 +231,7 @@ def gumbel_softmax(
 def _halves(x: Tensor, axis: int) -> tuple[Tensor, Tensor]:
     shape = shape_of(x)
     half, odd = divmod(shape[axis_of(axis, shape)], 2)
-    if odd:
+    if fails(odd == 0, "the axis must have an even length"):
         raise invalid(f"axis {axis} of shape {list(shape)} must have an even length")
     first, second = ops.split(x, [half, half], axis)
     return first, second

@@ -6,6 +6,7 @@ import math
 
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
+from sampan._tracing import at_least, differ, either, fails, same_shape
 from sampan._types import FLOATS
 from sampan._types import dtype as DType
 from sampan.nn import functional as F
@@ -27,7 +28,7 @@ def _distances(queries: int, keys: int) -> Tensor:
 
 
 def _scale(query: Tensor, scale: float | None) -> float:
-    return max(query.shape[-1], 1) ** -0.5 if scale is None else scale
+    return at_least(query.shape[-1], 1) ** -0.5 if scale is None else scale
 
 
 def _scores(query: Tensor, key: Tensor, mask: Tensor | None, scale: float | None, causal: bool = False) -> Tensor:
@@ -48,10 +49,19 @@ def _attend(
     need_weights: bool = False,
 ) -> tuple[Tensor, Tensor | None]:
     """Return the result, and the weights if they are needed. `mask` is added to the scores."""
-    if not (dropout or need_weights) and query.shape[:-2] == key.shape[:-2] == value.shape[:-2]:
-        return ops.attention(query, key, value, mask, _scale(query, scale), causal), None
-    weights = F.dropout(ops.softmax(_scores(query, key, mask, scale, causal), -1), dropout)
-    return ops.matmul(weights, value, False, False), weights if need_weights else None
+
+    def _in_steps() -> tuple[Tensor, Tensor | None]:
+        weights = F.dropout(ops.softmax(_scores(query, key, mask, scale, causal), -1), dropout)
+        return ops.matmul(weights, value, False, False), weights if need_weights else None
+
+    if dropout or need_weights:
+        return _in_steps()
+    # The fused op does not broadcast.
+    heads = query.shape[:-2]
+    alike = same_shape(heads, key.shape[:-2]) & same_shape(heads, value.shape[:-2])
+    return either(
+        alike, lambda: (ops.attention(query, key, value, mask, _scale(query, scale), causal), None), _in_steps
+    )
 
 
 def _attend_where(
@@ -81,9 +91,9 @@ def _swapped(x: Tensor) -> Tensor:
 def _shared(x: Tensor, heads: int) -> Tensor:
     """Repeat each head of `x` for the run of query heads that shares it."""
     *batch, groups, length, width = x.shape
-    if groups == heads:
+    if (groups == heads) is True:
         return x
-    if groups == 0 or heads % groups:
+    if fails((groups > 0) & (heads % at_least(groups, 1) == 0), "the heads of keys must divide those of queries"):
         raise invalid(f"{heads} heads of queries cannot share {groups} heads of keys or values", AssertionError)
     repeated = ops.broadcast_to(ops.unsqueeze(x, [-3]), [*batch, groups, heads // groups, length, width])
     return ops.reshape(repeated, [*batch, heads, length, width])
@@ -115,8 +125,8 @@ def scaled_dot_product_attention(
     A bool `attn_mask` tells which pairs take part; a float one is added to the scores. `is_causal` takes its place.
     """
     q, k, v = _heads_first(query, key, value)
-    if not enable_gqa and len(heads := {x.shape[-2] for x in (query, key, value)}) > 1:
-        raise invalid(f"without enable_gqa the numbers of heads must be equal, not {sorted(heads)}", AssertionError)
+    if not enable_gqa and differ(heads := [x.shape[-2] for x in (query, key, value)], heads[:1] * 3):
+        raise invalid(f"without enable_gqa the numbers of heads must be equal, not {sorted({*heads})}", AssertionError)
     mask = None if is_causal else attn_mask
     if mask is not None:
         if mask.dtype is not DType.BOOL and mask.dtype not in FLOATS:
@@ -139,7 +149,7 @@ def sparse_attention(
 ) -> Tensor:
     """Attend over `[batch, heads, length, width]`, at the pairs that a CSR pattern lists and no mask has 0 for."""
     shape, offsets, columns = (list(shape_of(x)) for x in (query, sparse_csr_offset, sparse_csr_columns))
-    if len(shape) != 4 or offsets != [*shape[:2], shape[2] + 1] or columns[:-1] != shape[:2]:
+    if len(shape) != 4 or differ(offsets, [*shape[:2], shape[2] + 1]) or differ(columns[:-1], shape[:2]):
         raise invalid(f"offsets of shape {offsets} and columns of shape {columns} do not fit a query of shape {shape}")
     batch, heads, length, _ = shape
     keys, one = key.shape[-2], ops.full([batch, heads, length], 1, DType.INT64)

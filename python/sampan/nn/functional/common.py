@@ -6,6 +6,7 @@ from typing import Any
 
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
+from sampan._tracing import at_least, differ
 from sampan._types import dtype as DType
 from sampan.nn.functional.distance import cosine_similarity  # noqa: F401
 from sampan.nn.functional.dropout import *  # noqa: F403
@@ -28,7 +29,7 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, name: str | No
 def bilinear(x1: Tensor, x2: Tensor, weight: Tensor, bias: Tensor | None = None, name: str | None = None) -> Tensor:
     """Return `x1[n] @ weight[k] @ x2[n] + bias[0, k]` for each row `n` and output `k`."""
     first, second, shape = shape_of(x1), shape_of(x2), shape_of(weight)
-    if len(shape) != 3 or first[1:] != shape[1:2] or second != [first[0], shape[2]]:
+    if len(shape) != 3 or differ(first[1:], shape[1:2]) or differ(second, [first[0], shape[2]]):
         raise invalid(
             f"x1, x2 and weight must have shapes [n, i], [n, j] and [k, i, j], not {list(first)}, {list(second)} "
             f"and {list(shape)}"
@@ -48,7 +49,9 @@ def label_smooth(
         raise invalid(f"epsilon must be from 0 to 1, but is {epsilon}")
     if not shape_of(label):
         raise invalid("the label needs an axis of classes, but is 0-D")
-    return label * (1.0 - epsilon) + (epsilon / max(label.shape[-1], 1) if prior_dist is None else prior_dist * epsilon)
+    return label * (1.0 - epsilon) + (
+        epsilon / at_least(label.shape[-1], 1) if prior_dist is None else prior_dist * epsilon
+    )
 
 
 def _require_one_process(group: Any) -> None:
@@ -72,6 +75,6 @@ def class_center_sample(label: Tensor, num_classes: int, num_samples: int, group
     absent[label] = False
     present = ops.flatten(ops.nonzero(~absent), 0, 1)
     shuffled = ops.randperm(num_classes, DType.INT64)
-    others = shuffled[absent[shuffled]][: max(num_samples - present.shape[0], 0)]
+    others = shuffled[absent[shuffled]][: at_least(num_samples - present.shape[0], 0)]
     positions = ops.cumsum(ops.cast(~absent, label.dtype), 0) - 1
     return positions[label], ops.concat([present, others], 0).astype(label.dtype)

@@ -7,6 +7,7 @@ from typing import Any
 
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
+from sampan._tracing import fails
 from sampan.nn.functional._window import (
     CHANNELS_FIRST,
     Ints,
@@ -88,7 +89,10 @@ def _convolve_transposed(
         raise invalid(f"give output_size or output_padding, but they are {output_size} and {output_padding}")
     else:
         size = per_axis(output_size, rank, "output_size")
-        if not all(0 <= size[i] - least[i] < strides[i] for i in range(rank)):
+        if any(
+            fails((size[i] >= least[i]) & (size[i] < least[i] + strides[i]), "output_size must suit the input")
+            for i in range(rank)
+        ):
             raise invalid(f"output_size {size} must be at least {least}, and exceed it by less than {strides}")
     bias = _per_channel(bias, weight.shape[1] * groups)
     result = ops.conv_transpose(x, weight, bias, size, strides, paddings, dilations, groups)
@@ -112,7 +116,7 @@ def _conv(rank: int) -> Callable[..., Tensor]:
         `padding` is 'SAME', 'VALID', a number, one or two numbers for each spatial axis, or a pair for every axis.
         """
         lengths(weight, rank, "weight")
-        bias = _per_channel(bias, len(weight))
+        bias = _per_channel(bias, weight.shape[0])
         return _convolve(rank, x, weight, bias, stride, padding, dilation, groups, is_channels_last(data_format, rank))
 
     return aliases(x="input")(named(conv, f"conv{rank}d"))

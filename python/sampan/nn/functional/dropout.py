@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from sampan import _C
 from sampan._C import Tensor, ops
 from sampan._errors import describe, invalid
-from sampan._tracing import by_mode
+from sampan._tracing import by_mode, either, fails, to_float
 from sampan._types import dtype as DType
 from sampan.tensor._arguments import shape_of
 from sampan.tensor._define import aliases
@@ -22,7 +22,8 @@ _SELU_FLOOR = -1.7580993408473766
 def _rate(p: float | Tensor) -> float:
     if not isinstance(p, (float, Tensor, numbers.Real)):
         raise invalid(f"p must be a number or a Tensor, not {describe(p)}", TypeError)
-    if not 0 <= (rate := float(p)) <= 1:
+    rate = p if type(p) is float else to_float(p)
+    if fails((rate >= 0) & (rate <= 1), "p must be from 0 to 1"):
         raise invalid(f"p must be from 0 to 1, but is {rate}")
     return rate
 
@@ -42,7 +43,7 @@ def _mask_shape(shape: list[int], axis: int | Sequence[int]) -> list[int]:
 
 
 def _dropped(x: Tensor, rate: float, axis: int | Sequence[int] | None, upscale: bool) -> Tensor:
-    kept = 1 / (1 - rate) if upscale and rate < 1 else 1.0
+    kept = 1 / (1 - rate + (rate == 1)) if upscale else 1.0
     if axis is None:
         return ops.apply_mask(x, ops.dropout_mask(shape_of(x), x.dtype, rate, kept))
     return ops.apply_mask(x, _mask_from_stream(_mask_shape(x.shape, axis), rate, x) * kept)
@@ -65,7 +66,7 @@ def dropout(
     rate = _rate(p)
     if not (upscale := mode == "upscale_in_train") and mode != "downscale_in_infer":
         raise invalid(f"mode must be 'upscale_in_train' or 'downscale_in_infer', not {mode!r}")
-    if rate == 0:
+    if (rate == 0) is True:
         return x
     if upscale and not training:
         return x if inplace else ops.assign(x)
@@ -109,13 +110,11 @@ def _drop_to_floor(x: Tensor, p: float, training: bool, shape: list[int]) -> Ten
     rate = _rate(p)
 
     def dropped() -> Tensor:
-        if rate == 1:
-            return x * 0.0
         kept = _mask_from_stream(shape, rate, x)
         scale = ((1 - rate) * (1 + rate * _SELU_FLOOR**2)) ** -0.5
         return (ops.apply_mask(x, kept) + (1 - rate - kept) * _SELU_FLOOR) * scale
 
-    return by_mode(training, dropped, lambda: x)
+    return by_mode(training, lambda: either(rate == 1, lambda: x * 0.0, dropped), lambda: x)
 
 
 def alpha_dropout(x: Tensor, p: float = 0.5, training: bool = True, name: str | None = None) -> Tensor:

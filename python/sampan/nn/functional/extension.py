@@ -6,10 +6,13 @@ import itertools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import sampan
 from sampan import utils
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
+from sampan._tracing import convertible, differ, either
 from sampan._types import dtype as DType
+from sampan.nn.functional.input import _largest
 from sampan.tensor._arguments import integer, integers, shape_of
 from sampan.tensor._convert import to_tensor
 from sampan.tensor.creation import _positions, diag_embed
@@ -35,22 +38,25 @@ def sequence_mask(
 ) -> Tensor:
     """Turn each length in `x` into a row of that many ones, followed by zeros up to `maxlen` or the greatest length."""
     count = -1 if maxlen is None else integer(maxlen)
-    if count < 0:
-        count = 0 if 0 in shape_of(x) else max(int(ops.max(x, [], False)), 0)
+    count = either(count < 0, lambda: _largest(x, 0), lambda: count)
     lengths = x.astype(DType.FLOAT64 if x.is_floating_point() else DType.INT64)
     return (ops.arange(0, count, 1, lengths.dtype) < ops.unsqueeze(lengths, [-1])).astype(dtype)
 
 
+@convertible
+def _paths(parents: Tensor) -> Tensor:
+    """Return the beam that each of the last ones was at each time."""
+    beams = [ops.broadcast_to(_positions(parents.shape[2]), parents.shape[1:])]
+    for time in range(parents.shape[0] - 1, 0, -1):
+        beams.append(ops.cast(ops.take_along_axis(parents[time], beams[-1], 1), DType.INT64))
+    return sampan.stack(beams[::-1])
+
+
 def gather_tree(ids: Tensor, parents: Tensor) -> Tensor:
     """Follow each beam back through `parents`, and return the ids on its path. All are `[time, batch, beam]`."""
-    if len(shape := shape_of(ids)) != 3 or shape != shape_of(parents):
+    if len(shape := shape_of(ids)) != 3 or differ(shape, shape_of(parents)):
         raise invalid(f"needs two tensors of one shape with 3 axes, but has {list(shape)} and {list(parents.shape)}")
-    if 0 in shape:
-        return ops.assign(ids)
-    beams = [ops.broadcast_to(_positions(shape[2]), shape[1:])]
-    for step in ops.unbind(parents, 0)[:0:-1]:
-        beams.append(ops.cast(ops.take_along_axis(step, beams[-1], 1), DType.INT64))
-    return ops.take_along_axis(ids, ops.stack(beams[::-1], 0), 2)
+    return either(ids._count == 0, lambda: ops.assign(ids), lambda: ops.take_along_axis(ids, _paths(parents), 2))
 
 
 def _rows_or_zeros(x: Tensor, rows: Tensor) -> Tensor:
@@ -80,8 +86,8 @@ def moe_permute(
         raise invalid("override_buffer_size is not supported", NotImplementedError)
     routed = ops.unsqueeze(ops.cast(expert_routemap_topk, DType.INT64), [2]) == _positions(num_experts)
     taken = ops.cast(ops.any(routed, [1], False), DType.INT64)
-    if (counts := ops.sum(taken, [0], False).tolist()) != integers(tokens_per_expert):
-        raise invalid(f"tokens_per_expert is {tokens_per_expert}, but the routes give {counts}")
+    if differ(found := ops.sum(taken, [0], False).tolist(), counts := integers(tokens_per_expert)):
+        raise invalid(f"tokens_per_expert is {tokens_per_expert}, but the routes give {found}")
     if padding_alignment < 1:
         raise invalid(f"padding_alignment must be positive, but is {padding_alignment}")
     *starts, total = itertools.accumulate((count + -count % padding_alignment for count in counts), initial=0)
@@ -114,7 +120,7 @@ def moe_unpermute(
     name: str | None = None,
 ) -> tuple[Tensor, Tensor]:
     """Undo `moe_permute`: return the sum of each token's rows, and the probabilities of its routes."""
-    if (shape := shape_of(zipped_expertwise_rowmap)) != [total_zipped_tokens, num_experts]:
+    if differ(shape := shape_of(zipped_expertwise_rowmap), [total_zipped_tokens, num_experts]):
         raise invalid(f"the row map has shape {list(shape)}, and must have {[total_zipped_tokens, num_experts]}")
     unrouted = ops.full([total_zipped_tokens, 1], -1, zipped_expertwise_rowmap.dtype)
     rows = ops.take_along_axis(ops.concat([zipped_expertwise_rowmap, unrouted], 1), expert_routemap_topk, 1)

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
+from sampan._tracing import either, fails
 from sampan._types import dtype as DType
 from sampan.nn.functional.attention import (
     _additive,
@@ -91,7 +92,7 @@ def _spans(bounds: Tensor, total: int, pitch: int | None = None) -> list[slice]:
     if pitch is not None:
         spans = [slice(index * pitch, index * pitch + span.stop - span.start) for index, span in enumerate(spans)]
     edges = [0, *(edge for span in spans for edge in (span.start, span.stop)), total]
-    if not spans or edges != sorted(edges):
+    if not spans or any(fails(a <= b, "the cumulative lengths must fit") for a, b in itertools.pairwise(edges)):
         raise invalid(f"the cumulative lengths {ends} do not fit {total} positions")
     return spans
 
@@ -111,14 +112,17 @@ def _attend_to_spans(
         raise invalid(f"there are {len(rows)} sequences of queries, but {len(columns)} of keys")
     query, key, value = _heads_first(*qkv)
     result = ops.full([*qkv[0].shape[:-1], value.shape[-1]], 0, query.dtype)
-    for row, column in zip(rows, columns, strict=True):
-        q, k, v = query[:, row], key[:, column], value[:, column]
+
+    def attend(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
         queries, keys = q.shape[1], k.shape[1]
-        if causal and queries != keys:
-            part = _attend_where(_distances(queries, keys) <= keys - queries, q, k, v, None, scale, rate)
-        else:
-            part = _attend(q, k, v, None, scale, causal, rate)
-        result[row] = _swapped(part[0])
+        return either(
+            causal and queries != keys,
+            lambda: _attend_where(_distances(queries, keys) <= keys - queries, q, k, v, None, scale, rate)[0],
+            lambda: _attend(q, k, v, None, scale, causal, rate)[0],
+        )
+
+    for row, column in zip(rows, columns, strict=True):
+        result[row] = _swapped(attend(query[:, row], key[:, column], value[:, column]))
     return result, None
 
 
@@ -143,7 +147,7 @@ def flash_attn_unpadded(
 
     With `causal`, the last query of a sequence is level with its last key.
     """
-    rows, columns = _spans(cu_seqlens_q, len(query)), _spans(cu_seqlens_k, len(key))
+    rows, columns = _spans(cu_seqlens_q, query.shape[0]), _spans(cu_seqlens_k, key.shape[0])
     rate = _rate(dropout, training, fixed_seed_offset, rng_name)
     return _attend_to_spans((query, key, value), rows, columns, scale, causal, rate, return_softmax)
 
@@ -166,8 +170,8 @@ def flash_attn_varlen_qkvpacked(
 ) -> tuple[Tensor, None]:
     """Do `flash_attn_unpadded` on packed parts. With `varlen_padded`, each sequence has the room of the longest."""
     parts = _unpacked(qkv, 4)
-    rows = _spans(cu_seqlens_q, len(qkv), max_seqlen_q if varlen_padded else None)
-    columns = _spans(cu_seqlens_k, len(qkv), max_seqlen_k if varlen_padded else None)
+    rows = _spans(cu_seqlens_q, qkv.shape[0], max_seqlen_q if varlen_padded else None)
+    columns = _spans(cu_seqlens_k, qkv.shape[0], max_seqlen_k if varlen_padded else None)
     rate = _rate(dropout, training, fixed_seed_offset, rng_name)
     return _attend_to_spans(parts, rows, columns, scale, causal, rate, return_softmax)
 
@@ -217,7 +221,7 @@ def flashmask_attention(
         allowed = allowed & (ahead >= -before) & (ahead <= after)
     if startend_row_indices is not None:
         hidden = _hidden_rows(startend_row_indices, queries, causal)
-        allowed = allowed & ~(hidden if hidden.shape[1] == 1 else _shared(hidden, q.shape[1]))
+        allowed = allowed & ~(hidden if (hidden.shape[1] == 1) is True else _shared(hidden, q.shape[1]))
     rate = _rate(dropout, training, fixed_seed_offset, rng_name)
     result = ops.contiguous(_swapped(_attend_where(allowed, q, k, v, None, softmax_scale, rate)[0]))
     if not return_softmax_lse:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-import operator
 
-from sampan import _C
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
+from sampan._tracing import either, fails, is_symbolic, to_int
 from sampan._types import INTEGERS, OutOfRangeError
 from sampan._types import dtype as DType
+from sampan.tensor._arguments import integer
 from sampan.tensor._define import aliases
 from sampan.tensor.attribute import _tensor
 
@@ -20,9 +20,20 @@ def _require_ids(ids: Tensor, count: int) -> None:
     """Refuse ids outside the range from 0 to `count - 1`. Indexing would count a negative one from the end."""
     if _tensor(ids).dtype not in INTEGERS:
         raise invalid(f"ids must be integers, not {ids.dtype}")
+    if is_symbolic([ids, count]):
+        wide = ids.astype(DType.INT64)
+        fails((wide >= 0) & (wide < count), "an id is outside its range")
+        return
     for extremum in (ops.min, ops.max) if ids._count else ():
         if not 0 <= (value := int(extremum(ids, (), False))) < count:
             raise invalid(f"{value} is outside the range from 0 to {count - 1}", OutOfRangeError)
+
+
+def _largest(x: Tensor, floor: int) -> int:
+    """Return the largest element as a whole number, or `floor` if that is more."""
+    return to_int(
+        ops.max(ops.pad(ops.flatten(x.detach().astype(DType.INT64), 0, -1), [0, 1], "constant", floor), [], False)
+    )
 
 
 def _padding_row(padding_idx: int | None, rows: int) -> int:
@@ -36,8 +47,8 @@ def _padding_row(padding_idx: int | None, rows: int) -> int:
 @aliases(x="input")
 def one_hot(x: Tensor, num_classes: int | Tensor = -1, name: str | None = None) -> Tensor:
     """Add a last axis of float32 that is 1 at each id and 0 elsewhere. By default it ends at the largest id."""
-    if (count := operator.index(num_classes)) == -1:
-        count = int(ops.max(x, (), False)) + 1
+    given = integer(num_classes)
+    count = either(given == -1, lambda: to_int(ops.max(x, (), False)) + 1, lambda: given)
     _require_ids(x, count)
     zeros, one = ops.full([*x.shape, count], 0, DType.FLOAT32), ops.full((), 1, DType.FLOAT32)
     return ops.put_along_axis(zeros, one, ops.unsqueeze(x.astype(DType.INT64), [-1]), -1, "assign")
@@ -75,11 +86,11 @@ def embedding(
         raise invalid("sparse and scale_grad_by_freq cannot be combined", AttributeError)
     if max_norm:
         embedding_renorm_(x, weight, max_norm, norm_type)
-    rows = ops.embedding(weight, x, -1 if padding_idx is None else _padding_row(padding_idx, len(weight)))
+    rows = ops.embedding(weight, x, -1 if padding_idx is None else _padding_row(padding_idx, weight.shape[0]))
     if not scale_grad_by_freq or rows.stop_gradient:
         return rows
-    counts = ops.index_put(ops.full([len(weight), 1], 0, DType.INT64), ops.full((), 1, DType.INT64), [x], 0, "add")
+    counts = ops.index_put(ops.full([weight.shape[0], 1], 0, DType.INT64), ops.full((), 1, DType.INT64), [x], 0, "add")
     divisor = ops.cast(counts[x], rows.dtype)
-    _C.add_hook(rows, lambda grad: grad / divisor)
-    # A copy, so that the result's own gradient is not scaled.
-    return ops.assign(rows)
+    # The term that is added is 0, and only carries the gradient.
+    fixed = rows.detach()
+    return ops.where(ops.isfinite(fixed), fixed + (rows - fixed) / divisor, rows)

@@ -10,7 +10,7 @@ from typing import Any, cast
 
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
-from sampan._tracing import by_mode, either
+from sampan._tracing import at_least, by_mode, differ, either
 from sampan._types import HALVES
 from sampan.nn.functional._window import channels_first, channels_last, is_channels_last
 from sampan.tensor._arguments import integers, shape_of
@@ -45,7 +45,7 @@ def _learn(
     epsilon: float,
 ) -> Tensor:
     mean, variance = ops.batch_moments(_widened(x))
-    if running_mean._count != mean._count or running_var._count != mean._count:
+    if differ([running_mean._count, running_var._count], [mean._count] * 2):
         shapes = f"{list(running_mean.shape)} and {list(running_var.shape)}"
         raise invalid(f"x has {mean._count} channels, but the running mean and variance have shapes {shapes}")
     result = _in_float32(ops.batch_norm, x, mean, variance, weight, bias, epsilon, True)
@@ -68,10 +68,10 @@ def _batch_norm(
 ) -> Tensor:
     x = channels_first(x) if (last := is_channels_last(data_format)) else x
 
-    def by_running() -> Tensor:
+    def _by_running() -> Tensor:
         return _in_float32(ops.batch_norm, x, running_mean, running_var, weight, bias, epsilon, False)
 
-    def by_batch() -> Tensor:
+    def _by_batch() -> Tensor:
         return either(
             x._count > running_mean._count,
             lambda: _learn(x, running_mean, running_var, weight, bias, momentum, epsilon),
@@ -79,9 +79,9 @@ def _batch_norm(
         )
 
     if use_global_stats is None:
-        result = by_mode(training, by_batch, by_running)
+        result = by_mode(training, _by_batch, _by_running)
     else:
-        result = by_running() if use_global_stats else by_batch()
+        result = _by_running() if use_global_stats else _by_batch()
     return channels_last(result) if last else result
 
 
@@ -152,7 +152,7 @@ def instance_norm(
         warnings.warn("instance_norm: use_input_stats=False has no effect; the input's own are used", stacklevel=2)
     if len(shape := shape_of(x)) < 2:
         raise invalid(f"x needs a batch and channels, but has shape {list(shape)}")
-    return group_norm(x, shape[-1 if is_channels_last(data_format) else 1] or 1, eps, weight, bias, data_format)
+    return group_norm(x, at_least(shape[-1 if is_channels_last(data_format) else 1], 1), eps, weight, bias, data_format)
 
 
 def _over_last_axes(
@@ -160,7 +160,7 @@ def _over_last_axes(
 ) -> Tensor:
     tail = normalized_shape if type(normalized_shape) is list else integers(normalized_shape)
     shape = [*shape_of(x)]
-    if shape[-len(tail) :] != tail or not tail:
+    if not tail or differ(shape[-len(tail) :], tail):
         raise invalid(f"the shape of x, {shape}, must end in normalized_shape, {tail}")
     if len(tail) == 1:
         return _in_float32(ops.layer_norm, x, weight, bias, epsilon, centre)
@@ -237,7 +237,7 @@ def _as_matrix(weight: Tensor, axis: int) -> Tensor:
     order = list(range(weight.ndim))
     order.insert(0, order.pop(axis))
     moved = ops.transpose(weight, order)
-    return ops.reshape(moved, [len(moved), math.prod(moved.shape[1:])])
+    return ops.reshape(moved, [moved.shape[0], math.prod(moved.shape[1:])])
 
 
 def _largest_singular_value(

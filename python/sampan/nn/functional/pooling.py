@@ -12,6 +12,7 @@ from typing import Any
 
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
+from sampan._tracing import at_least, differ, fails
 from sampan._types import dtype as DType
 from sampan.nn.functional._window import (
     CHANNELS_FIRST,
@@ -168,9 +169,9 @@ def _adaptive_max_pool(rank: int) -> Callable[..., Any]:
 
 def _fractional_windows(length: int, count: int, kernel: int, u: Tensor) -> Tensor:
     """Return the positions in `count` windows of an axis, a row for each. A short window repeats its last one."""
-    if not (count > 0 and kernel >= 0 and count + max(kernel, 1) - 1 <= length):
+    if kernel < 0 or fails((count > 0) & (count + max(kernel, 1) - 1 <= length), "the windows must fit the input"):
         raise invalid(f"an axis of length {length} has no room for {count} windows with kernel_size {kernel or None}")
-    step = ops.full((), (length - kernel) / max(count - bool(kernel), 1), DType.FLOAT32)
+    step = ops.full((), (length - kernel) / at_least(count - bool(kernel), 1), DType.FLOAT32)
     if not kernel:
         # This keeps the first and the last window as long as the others, to within 1.
         short = length // count
@@ -206,10 +207,10 @@ def _fractional_max_pool(rank: int) -> Callable[..., Any]:
         positions = ops.full([1, 1], 0, DType.INT64)
         for length, count, extent in zip(lengths(x, rank), size, kernel, strict=True):
             grid = positions[:, None, :, None] * length + _fractional_windows(length, count, extent, u)[:, None]
-            positions = ops.reshape(grid, [len(positions) * count, -1])
+            positions = ops.reshape(grid, [positions.shape[0] * count, -1])
         planes = ops.flatten(x, 2, -1)
         best = ops.argmax(ops.index_get(planes.detach(), [positions], 2), -1, False)
-        picked = ops.index_get(positions, [ops.arange(0, len(positions), 1, DType.INT64), best], 0)
+        picked = ops.index_get(positions, [ops.arange(0, positions.shape[0], 1, DType.INT64), best], 0)
         result = ops.reshape(ops.take_along_axis(planes, picked, 2), [*x.shape[:2], *size])
         return (result, ops.reshape(ops.cast(picked, DType.INT32), result.shape)) if return_mask else result
 
@@ -238,9 +239,9 @@ def _max_unpool(rank: int) -> Callable[..., Tensor]:
         if output_size is not None:
             whole = not isinstance(output_size, int) and len(output_size) == rank + 2
             size = per_axis(output_size, rank + 2 * whole, "output_size")[-rank:]
-            if any(abs(size[i] - usual[i]) >= strides[i] for i in range(rank)):
+            if any(fails(abs(size[i] - usual[i]) < strides[i], "output_size must suit the input") for i in range(rank)):
                 raise invalid(f"output_size {size} must differ from {usual} by less than the stride, {strides}")
-        if lengths(indices, rank, "indices") != counts or indices.shape != x.shape:
+        if differ(lengths(indices, rank, "indices"), counts) or differ(indices.shape, x.shape):
             raise invalid(f"x has shape {list(x.shape)}, but the indices have {list(indices.shape)}")
         zeros = ops.full([*x.shape[:2], *size], 0, x.dtype)
         _require_ids(indices, math.prod(size))

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 from sampan._C import Tensor, ops
 from sampan._errors import describe, invalid
+from sampan._tracing import at_least, differ, fails, same_shape, to_float, to_int
 from sampan._types import dtype
 from sampan.nn.functional._window import channels_first, channels_last
 from sampan.tensor._arguments import integer, integers, shape_of
@@ -129,14 +130,15 @@ def interpolate(
     if size is not None:
         if recompute_scale_factor:
             raise invalid("recompute_scale_factor needs a scale_factor, not a size")
-        lengths = [int(length) for length in _for_each_axis(size, len(space), "size")]
+        lengths = [to_int(length) for length in _for_each_axis(size, len(space), "size")]
     else:
-        factors = [float(factor) for factor in _for_each_axis(scale_factor, len(space), "scale_factor")]
-        if not all(0 < factor < math.inf for factor in factors):
+        factors = [to_float(factor) for factor in _for_each_axis(scale_factor, len(space), "scale_factor")]
+        if any(fails((factor > 0) & (factor < math.inf), "scale_factor must be positive") for factor in factors):
             raise invalid(f"scale_factor must be positive and finite, not {factors}")
-        lengths = [int(length * factor) for length, factor in zip(space, factors, strict=True)]
-        if not recompute_scale_factor and lengths != space:
-            scales[-len(space) :] = factors
+        lengths = [to_int(length * factor) for length, factor in zip(space, factors, strict=True)]
+        if not recompute_scale_factor:
+            resizes = 1 - same_shape(lengths, space)
+            scales[-len(space) :] = [factor * resizes for factor in factors]
     if method == "area":
         return _in_format(ops.avg_pool(x, lengths, [], [], False, True, True), data_format)
     return _in_format(_resize(x, lengths, method, align_corners, align_mode, bool(antialias), *scales), data_format)
@@ -177,7 +179,7 @@ def grid_sample(
         raise invalid(f"the mode must be bilinear or nearest, not {mode!r}")
     if padding_mode not in ("zeros", "border", "reflection"):
         raise invalid(f"the padding_mode must be zeros, border or reflection, not {padding_mode!r}")
-    if len(shape) not in (4, 5) or len(grid_shape) != len(shape) or grid_shape[-1] != len(shape) - 2:
+    if len(shape) not in (4, 5) or len(grid_shape) != len(shape) or differ(grid_shape[-1:], [len(shape) - 2]):
         raise invalid(f"a grid of shape {list(grid_shape)} does not fit an input of shape {list(shape)}")
 
     if grid.dtype is not dtype.FLOAT64:
@@ -201,11 +203,11 @@ def affine_grid(theta: Tensor, out_shape: IntsLike, align_corners: bool = True, 
     axes = len(space)
     if not isinstance(theta, Tensor):
         raise invalid(f"theta must be a Tensor, not {describe(theta)}", TypeError)
-    if axes not in (2, 3) or theta.shape[1:] != [axes, axes + 1]:
+    if axes not in (2, 3) or differ(theta.shape[1:], [axes, axes + 1]):
         raise invalid(f"theta of shape {list(theta.shape)} does not fit an out_shape of {integers(out_shape)}")
     coordinates = [ops.full(space, 1, theta.dtype)]
     for axis, length in enumerate(space):
-        edge = 1 if align_corners and length > 1 else 1 - 1 / max(length, 1)
+        edge = (length > 1) * 1.0 if align_corners else 1 - 1 / at_least(length, 1)
         line = ops.reshape(ops.linspace(-edge, edge, length, theta.dtype), [length] + [1] * (axes - 1 - axis))
         coordinates.insert(0, ops.broadcast_to(line, space))
     points = ops.flatten(ops.stack(coordinates, -1), 0, -2)
@@ -213,7 +215,7 @@ def affine_grid(theta: Tensor, out_shape: IntsLike, align_corners: bool = True, 
 
 
 def _divide(length: int, factor: int, what: str, power: int = 1) -> int:
-    if integer(factor) <= 0 or length % factor**power:
+    if integer(factor) <= 0 or fails(length % factor**power == 0, f"the {what} must be a multiple of {factor**power}"):
         raise invalid(
             f"the {what}, {length}, must be a multiple of {factor}{' squared' * (power - 1)}, and that positive"
         )
@@ -257,7 +259,7 @@ def temporal_shift(
     clips = _divide(frames, seg_num, "number of frames")
     if not 0 < shift_ratio < 0.5:
         raise invalid(f"shift_ratio must lie between 0 and 0.5, not {shift_ratio}")
-    first, second = (int(ops.full([], shift_ratio, "float32") * (k * channels)) for k in (1, 2))
+    first, second = (to_int(ops.full([], shift_ratio, "float32") * (k * channels)) for k in (1, 2))
 
     def shifted(part: Tensor, by: int) -> Tensor:
         video = ops.reshape(part, [clips, seg_num, part.shape[1], h, w])
@@ -273,7 +275,7 @@ def _pair(value: IntsLike, what: str, least: int = 1, counts: Sequence[int] = (2
         raise invalid(
             f"{what} must be an integer or {' or '.join(map(str, counts))} of them, not {pair}", AssertionError
         )
-    if min(pair) < least:
+    if any(fails(n >= least, f"{what} must be at least {least}") for n in pair):
         raise invalid(f"{what} must be at least {least}, not {pair}")
     return pair
 
@@ -287,7 +289,7 @@ def _windows(
     padded = [top + size[0] + bottom, left + size[1] + right]
     kernel, steps, gaps = _pair(kernel_sizes, "kernel_sizes"), _pair(strides, "strides"), _pair(dilations, "dilations")
     counts = [(padded[i] - gaps[i] * (kernel[i] - 1) - 1) // steps[i] + 1 for i in (0, 1)]
-    if min(counts) < 1:
+    if fails((counts[0] > 0) & (counts[1] > 0), "the kernel must fit the padded size"):
         raise invalid(f"a kernel of {kernel} with dilations {gaps} does not fit the padded size {padded}")
 
     def lattice(shape: list[int], spacing: list[int]) -> Tensor:
@@ -331,7 +333,7 @@ def fold(
         raise invalid(f"the input must have 3 axes, but has shape {list(x.shape)}", AssertionError)
     positions, padded, sides = _windows(_pair(output_sizes, "output_sizes"), kernel_sizes, strides, paddings, dilations)
     (batch, rows, columns), (elements, windows) = x.shape, positions.shape
-    if rows % elements or columns != windows:
+    if fails((rows % elements == 0) & (columns == windows), "the input must hold a column for each window"):
         raise invalid(f"shape {list(x.shape)} does not hold {windows} windows of {elements} elements a channel")
     planes = [batch, rows // elements]
     zeros = ops.full([*planes, math.prod(padded)], 0, x.dtype)

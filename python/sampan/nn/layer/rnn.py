@@ -9,7 +9,9 @@ from typing import Any
 from sampan import utils
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
+from sampan._tracing import differ, fails, is_symbolic
 from sampan.nn import functional as F
+from sampan.nn._scan import by_step, scan
 from sampan.nn.functional.extension import _choose_rows
 from sampan.nn.layer._cells import GRUCell, LSTMCell, RNNCellBase, SimpleRNNCell, _Cell
 from sampan.nn.layer.container import LayerList
@@ -20,7 +22,7 @@ __all__ = ["GRU", "LSTM", "RNN", "BiRNN", "GRUCell", "LSTMCell", "RNNCellBase", 
 
 def _within(sequence_length: Tensor, steps: int, batch: int) -> Tensor:
     """Tell, for each sequence and each step, whether the sequence lasts that long."""
-    if sequence_length.shape != [batch]:
+    if differ(sequence_length.shape, [batch]):
         raise invalid(f"rnn: sequence_length has shape {list(sequence_length.shape)}, and must have [{batch}]")
     return F.sequence_mask(sequence_length, steps, "bool")
 
@@ -43,7 +45,7 @@ def rnn(
     """Run `cell` along `inputs`. Return all outputs, and the states that each sequence has at its own end."""
     time = 0 if time_major else 1
     shape = (inputs if isinstance(inputs, Tensor) else utils.flatten(inputs)[0]).shape
-    if len(shape) < 2 or shape[time] == 0:
+    if len(shape) < 2 or fails(shape[time] > 0, "an RNN needs at least one step"):
         raise invalid(f"rnn: the inputs need a batch and at least one step, but have shape {list(shape)}")
     steps, batch = shape[time], shape[1 - time]
     states = initial_states
@@ -51,18 +53,18 @@ def rnn(
         typed = {"dtype": inputs.dtype} if _is_unchanged(cell) else {}
         states = cell.get_initial_states(batch_ref=inputs, batch_dim_idx=1 - time, **typed)
     if _is_unchanged(cell) and not kwargs:
-        step, slices = cell._step, ops.unbind(cell._project(inputs), time)
+        run, inputs = cell._step, cell._project(inputs)
     else:
-        step = functools.partial(cell, **kwargs)
-        columns = zip(*(ops.unbind(part, time) for part in utils.flatten(inputs)), strict=True)
-        slices = [utils.pack_sequence_as(inputs, list(column)) for column in columns]
-    running = None if sequence_length is None else ops.unbind(_within(sequence_length, steps, batch), 1)
+        run = functools.partial(cell, **kwargs)
+    inputs_at = by_step(inputs, time, steps)
+    running = None if sequence_length is None else by_step(_within(sequence_length, steps, batch), 1, steps)
 
-    outputs: list[Any] = [None] * steps
-    for index in reversed(range(steps)) if is_reverse else range(steps):
-        outputs[index], new = step(slices[index], states)
-        states = new if running is None else _choose_rows(running[index], new, states)
-    return utils.map_structure(lambda *parts: ops.stack(parts, time), *outputs), states
+    def step(done: int, old: Any) -> tuple[Any, Any, bool]:
+        index = steps - 1 - done if is_reverse else done
+        output, new = run(inputs_at(index), old)
+        return output, new if running is None else _choose_rows(running(index), new, old), done + 1 < steps
+
+    return scan(step, states, time, -1 if is_reverse else 1)
 
 
 def birnn(
@@ -191,15 +193,18 @@ class RNNBase(LayerList):
         widths = (self.proj_size or self.hidden_size, self.hidden_size)[: self.state_components]
         shapes = [[*leading, width] for width in widths]
         parts = [ops.full(shape, 0, inputs.dtype) for shape in shapes] if given is None else utils.flatten(given)
-        if (found := [list(part.shape) for part in parts]) != shapes:
+        found = [list(part.shape) for part in parts]
+        if len(found) != len(shapes) or any(map(differ, found, shapes)):
             raise invalid(f"{type(self).__name__}: the initial states have shapes {found}, and must have {shapes}")
+        if is_symbolic([shape[0] for shape in found]):
+            parts = list(map(ops.reshape, parts, shapes))
         return split_states(parts if parts[1:] else parts[0], self.num_directions == 2, self.state_components)
 
     def forward(
         self, inputs: Tensor, initial_states: Any = None, sequence_length: Tensor | None = None
     ) -> tuple[Tensor, Any]:
         """Return the top layer's outputs, which are zeros past `sequence_length`, and the last states of all."""
-        if inputs.ndim != 3 or inputs.shape[2] != self.input_size:
+        if inputs.ndim != 3 or differ(inputs.shape[2:], [self.input_size]):
             rule = f"must have 3 axes, the last of length {self.input_size}"
             raise invalid(f"{type(self).__name__}: the inputs {rule}, but have shape {list(inputs.shape)}")
         states = self._first_states(inputs, initial_states)

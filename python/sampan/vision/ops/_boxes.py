@@ -6,21 +6,20 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING
 
 from sampan._C import Tensor, ops
 from sampan._errors import describe, invalid
+from sampan._tracing import differ, fails
 from sampan.tensor.creation import _positions
-
-if TYPE_CHECKING:
-    pass
 
 
 def expect(x: Tensor, what: str, *lengths: int | None) -> list[int]:
     """Return the shape of an argument, which must have the `lengths` that are not None."""
     if not isinstance(x, Tensor):
         raise invalid(f"{what} must be a Tensor, not {describe(x)}", TypeError)
-    if x.ndim != len(lengths) or any(n not in (None, m) for n, m in zip(lengths, x.shape, strict=True)):
+    if x.ndim != len(lengths) or differ(
+        x.shape, [m if n is None else n for n, m in zip(lengths, x.shape, strict=True)]
+    ):
         wanted = ", ".join("any" if n is None else str(n) for n in lengths)
         raise invalid(f"{what} must have shape [{wanted}], not {list(x.shape)}")
     return x.shape
@@ -44,8 +43,8 @@ def tally(labels: Tensor, count: int) -> Tensor:
 def image_of_each(boxes: int, counts: Tensor, images: int | None = None) -> Tensor:
     """Turn the `counts` of boxes in each image into the image of each box."""
     expect(counts, "the counts of boxes", images)
-    if sum(numbers := counts.tolist()) != boxes or min(numbers, default=0) < 0:
-        raise invalid(f"the counts {numbers} must add up to the {boxes} boxes")
+    if fails((counts >= 0).all() & (counts.sum() == boxes), "the counts must add up to the boxes"):
+        raise invalid(f"the counts {counts.tolist()} must add up to the {boxes} boxes")
     ends = ops.cumsum(counts.astype("int64"), 0)
     return ops.sum((_positions(boxes)[:, None] >= ends).astype("int64"), [1], False)
 

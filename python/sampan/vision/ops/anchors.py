@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from sampan._C import Tensor, ops
 from sampan._errors import describe, invalid
+from sampan._tracing import at_least, differ
 from sampan.tensor.creation import _positions, to_tensor
 from sampan.vision.ops._boxes import around, decode, expect, sides
 
@@ -55,7 +56,7 @@ def prior_box(
             own.insert(1 if min_max_aspect_ratios_order else len(own), [math.sqrt(size * largest[i])] * 2)
         shapes += own
     if 0 in steps:
-        steps = [width / max(columns, 1), height / max(rows, 1)]
+        steps = [width / at_least(columns, 1), height / at_least(rows, 1)]
 
     lines = _positions(columns, input.dtype), _positions(rows, input.dtype)[:, None]
     centres = [ops.broadcast_to((lines[i] + offset) * steps[i], [rows, columns]) for i in (0, 1)]
@@ -83,7 +84,7 @@ def box_coder(
     if not isinstance(prior_box_var, (Tensor, list, tuple, type(None))):
         raise invalid(f"prior_box_var must be a Tensor or a list, not {describe(prior_box_var)}", TypeError)
     variances = to_tensor([1] * 4 if prior_box_var is None else prior_box_var, prior_box.dtype)
-    if variances.shape not in ([4], [count, 4]):
+    if differ(variances.shape, [4] if variances.ndim == 1 else [count, 4]):
         raise invalid(f"prior_box_var must have shape [4] or [{count}, 4], not {list(variances.shape)}")
     priors, extra = prior_box.detach(), int(not box_normalized)
 

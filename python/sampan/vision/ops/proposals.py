@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import math
 
+import sampan
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
-from sampan.tensor.creation import to_tensor
+from sampan._tracing import convertible
 from sampan.vision.ops._boxes import area, decode, expect, image_of_each, positions_of, ranking, sides, tally
 
 # Faster R-CNN lets an anchor of 16 pixels grow to at most 1000.
 _LARGEST_STRETCH = math.log(1000 / 16)
 
 
+@convertible
 def generate_proposals(
     scores: Tensor,
     bbox_deltas: Tensor,
@@ -41,7 +43,7 @@ def generate_proposals(
     deltas = ops.reshape(ops.transpose(bbox_deltas.detach(), [0, 2, 3, 1]), [batch, count, 4])
     limits = img_size.detach().astype(scores.dtype)[:, [1, 0, 1, 0]] - extra
 
-    found = [ops.full([0, 5], 0, scores.dtype)]
+    found, counts = [ops.full([0, 5], 0, scores.dtype)], [ops.full([0], 0, "int32")]
     for image in range(batch):
         best = ranking(scores[image], int(pre_nms_top_n) or -1)
         boxes = decode(anchors[best], deltas[image][best] * variances[best], extra, _LARGEST_STRETCH)
@@ -52,8 +54,9 @@ def generate_proposals(
             kept = kept[: int(post_nms_top_n) if post_nms_top_n > 0 else None]
         scored = ops.concat([boxes, scores[image][best][:, None]], 1)
         found.append(scored[kept] if len(kept) else ops.full([1, 5], 0, scores.dtype))
-    boxes, probabilities = ops.split(ops.concat(found, 0), [4, 1], 1)
-    return boxes, probabilities, to_tensor([len(part) for part in found[1:]], "int32") if return_rois_num else None
+        counts.append(ops.full([1], len(found[-1]), "int32"))
+    boxes, probabilities = ops.split(sampan.concat(found), [4, 1], 1)
+    return boxes, probabilities, sampan.concat(counts) if return_rois_num else None
 
 
 def distribute_fpn_proposals(
@@ -81,5 +84,5 @@ def distribute_fpn_proposals(
     counts = None
     if rois_num is not None:
         images = image_of_each(count, rois_num)
-        counts = [tally(images[own], len(rois_num)) for own in members]
+        counts = [tally(images[own], rois_num.shape[0]) for own in members]
     return [boxes[own] for own in members], places, counts

@@ -5,8 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
+import sampan
 from sampan._C import Tensor, ops
 from sampan._errors import describe, invalid
+from sampan._tracing import convertible
 from sampan.nn.layer.layers import Layer
 from sampan.tensor._arguments import integers
 from sampan.tensor.creation import _positions
@@ -66,6 +68,20 @@ def _bin_means(start: Tensor, end: Tensor, bins: int, length: int) -> Tensor:
     return inside / ops.clip(ops.sum(inside, [2], True), 1, math.inf)
 
 
+@convertible
+def _weighted_bins(maps: Tensor, rows: Tensor, columns: Tensor, boxes_num: Tensor) -> Tensor:
+    """Sum each image's `maps` with the weights of its boxes' `rows` and `columns`."""
+    batch, down, _, channels, across, width = maps.shape
+    planes, parts, start = ops.flatten(maps, 3, 5), [ops.full([0, channels, down, across], 0, maps.dtype)], 0
+    for image in range(batch):
+        count = int(boxes_num[image])
+        strips = ops.transpose(rows[start : start + count], [1, 0, 2]) @ planes[image]
+        strips = ops.reshape(strips, [down, count, channels, across, width]) * columns[start : start + count, None]
+        parts.append(ops.transpose(ops.sum(strips, [4], False), [1, 2, 0, 3]))
+        start += count
+    return sampan.concat(parts)
+
+
 def psroi_pool(
     x: Tensor,
     boxes: Tensor,
@@ -85,13 +101,7 @@ def psroi_pool(
     columns = _bin_means(left * spatial_scale, (right + 1) * spatial_scale, across, width).astype(x.dtype)
 
     maps = ops.transpose(ops.reshape(x, [batch, channels, down, across, height, width]), [0, 2, 4, 1, 3, 5])
-    parts, start = [ops.full([0, channels, down, across], 0, x.dtype)], 0
-    for own, count in zip(ops.flatten(maps, 3, 5), boxes_num.tolist(), strict=True):
-        strips = ops.transpose(rows[start : start + count], [1, 0, 2]) @ own
-        strips = ops.reshape(strips, [down, count, channels, across, width]) * columns[start : start + count, None]
-        parts.append(ops.transpose(ops.sum(strips, [4], False), [1, 2, 0, 3]))
-        start += count
-    return ops.concat(parts, 0)
+    return _weighted_bins(maps, rows, columns, boxes_num)
 
 
 class RoIAlign(Layer):

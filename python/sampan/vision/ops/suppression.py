@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+import sampan
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
+from sampan._tracing import convertible, fails
 from sampan.tensor._arguments import integers
 from sampan.tensor.creation import _positions, to_tensor
 from sampan.vision.ops._boxes import expect, image_of_each, overlap, positions_of, ranking, tally
@@ -33,7 +35,7 @@ def nms(
         expect(category_idxs, "category_idxs", count)
         if categories is None:
             raise invalid("category_idxs needs the list of categories", AssertionError)
-        if top_k is not None and top_k > count:
+        if top_k is not None and fails(top_k <= count, "top_k cannot exceed the number of boxes"):
             raise invalid(f"top_k is {top_k}, but there are only {count} boxes", AssertionError)
         labels = category_idxs.astype("int64")
         order = order[ops.any(labels[order][:, None] == to_tensor(integers(categories), "int64"), [1], False)]
@@ -51,23 +53,31 @@ def _candidates(scores: Tensor, threshold: float, top_k: int, background: int) -
     if top_k < 0:
         return labels, positions
     counts = tally(labels, classes).astype("int64")
-    best = _positions(len(labels)) - (ops.cumsum(counts, 0) - counts)[labels] < top_k
+    best = _positions(labels.shape[0]) - (ops.cumsum(counts, 0) - counts)[labels] < top_k
     return labels[best], positions[best]
 
 
-def _detections(found: list[tuple[Tensor, Tensor, Tensor, Tensor]], like: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Join each image's classes, scores, boxes and indices into rows, a column of indices, and the counts of rows."""
-    rows, indices = [ops.full([0, 6], 0, like.dtype)], [ops.full([0], 0, "int64")]
-    for labels, scores, boxes, index in found:
-        rows.append(ops.concat([labels.astype(like.dtype)[:, None], scores[:, None], boxes], 1))
-        indices.append(index)
-    counts = to_tensor([len(index) for index in indices[1:]], "int32")
-    return ops.concat(rows, 0).detach(), ops.concat(indices, 0)[:, None].astype("int32"), counts
+class _Detections:
+    """Gathers each image's classes, scores, boxes and indices."""
+
+    def __init__(self, like: Tensor) -> None:
+        self.rows = [ops.full([0, 6], 0, like.dtype)]
+        self.indices, self.counts = [ops.full([0], 0, "int32")], [ops.full([0], 0, "int32")]
+
+    def add(self, labels: Tensor, scores: Tensor, boxes: Tensor, index: Tensor) -> None:
+        self.rows.append(ops.concat([labels.astype(scores.dtype)[:, None], scores[:, None], boxes], 1))
+        self.indices.append(index.astype("int32"))
+        self.counts.append(ops.full([1], index.shape[0], "int32"))
+
+    @convertible
+    def joined(self) -> tuple[Tensor, Tensor, Tensor]:
+        """Return the rows, a column of indices, and the counts of rows."""
+        return sampan.concat(self.rows).detach(), sampan.concat(self.indices)[:, None], sampan.concat(self.counts)
 
 
 def _decay(boxes: Tensor, extra: int, sigma: float | None) -> Tensor:
     """Return the factor by which Matrix NMS lowers the score of each box. They come best first."""
-    ranks = _positions(len(boxes))
+    ranks = _positions(boxes.shape[0])
     overlaps = overlap(boxes[:, None], boxes, extra) * (ranks[:, None] > ranks).astype(boxes.dtype)
     # A better box counts for less, the more it is itself hidden.
     hidden = ops.max(overlaps, [1], False)
@@ -75,6 +85,17 @@ def _decay(boxes: Tensor, extra: int, sigma: float | None) -> Tensor:
     return ops.min(ops.where(factors < 1, factors, ops.full([], 1, boxes.dtype)), [1], False)
 
 
+@convertible
+def _decays(boxes: Tensor, sizes: Tensor, extra: int, sigma: float | None) -> Tensor:
+    """Do `_decay` for runs of boxes that have the given `sizes`."""
+    parts, start = [ops.full([0], 0, boxes.dtype)], 0
+    for size in sizes[sizes > 0]:
+        parts.append(_decay(boxes[start : start + int(size)], extra, sigma))
+        start += int(size)
+    return sampan.concat(parts)
+
+
+@convertible
 def matrix_nms(
     bboxes: Tensor,
     scores: Tensor,
@@ -97,20 +118,21 @@ def matrix_nms(
     batch, count, _ = expect(bboxes, "bboxes", None, None, 4)
     classes = expect(scores, "scores", batch, None, count)[1]
     sigma = gaussian_sigma if use_gaussian else None
-    found = []
-    for image, (boxes, table) in enumerate(zip(bboxes.detach(), scores.detach(), strict=True)):
+    found = _Detections(scores)
+    for image in range(batch):
+        boxes, table = bboxes.detach()[image], scores.detach()[image]
         labels, positions = _candidates(table, score_threshold, nms_top_k, background_label)
-        lowered = table[labels, positions]
-        if sizes := [size for size in tally(labels, classes).tolist() if size]:
-            parts = ops.split(boxes[positions], sizes, 0)
-            lowered = lowered * ops.concat([_decay(part, int(not normalized), sigma) for part in parts], 0)
+        lowered = table[labels, positions] * _decays(
+            boxes[positions], tally(labels, classes), int(not normalized), sigma
+        )
         kept = positions_of(lowered > post_threshold)
         kept = kept[ranking(lowered[kept], keep_top_k)]
-        found.append((labels[kept], lowered[kept], boxes[positions[kept]], positions[kept] + image * count))
-    rows, index, counts = _detections(found, scores)
+        found.add(labels[kept], lowered[kept], boxes[positions[kept]], positions[kept] + image * count)
+    rows, index, counts = found.joined()
     return rows, counts if return_rois_num else None, index if return_index else None
 
 
+@convertible
 def _multiclass_nms3(
     bboxes: Tensor,
     scores: Tensor,
@@ -132,16 +154,16 @@ def _multiclass_nms3(
     if shared:
         batch, classes, count = scores.shape
         expect(bboxes, "bboxes", batch, count, 4)
-        tables = list(scores.detach())
     else:
         count, classes = expect(scores, "scores", None, None)
         expect(bboxes, "bboxes", count, classes, 4)
         if rois_num is None:
             raise invalid("scores of shape [boxes, classes] need rois_num")
         image_of_each(count, rois_num)
-        tables = [part.T for part in ops.split(scores.detach(), rois_num.tolist(), 0)]
-    every_box, start, found = ops.flatten(bboxes.detach(), 0, 1), 0, []
-    for table in tables:
+        batch = rois_num.shape[0]
+    every_box, start, found = ops.flatten(bboxes.detach(), 0, 1), 0, _Detections(scores)
+    for image in range(batch):
+        table = scores.detach()[image] if shared else scores.detach()[start : start + int(rois_num[image])].T  # type: ignore[index]
         labels, positions = _candidates(table, score_threshold, nms_top_k, background_label)
         index = positions + start if shared else (positions + start) * classes + labels
         values, boxes = table[labels, positions], every_box[index]
@@ -149,6 +171,6 @@ def _multiclass_nms3(
         kept = ops.sort(kept[ranking(values[kept], keep_top_k)], 0, False)[0]
         if not shared:
             kept = kept[ops.sort((labels * count + positions)[kept], 0, False)[1]]
-        found.append((labels[kept], values[kept], boxes[kept], index[kept]))
+        found.add(labels[kept], values[kept], boxes[kept], index[kept])
         start += table.shape[1]
-    return _detections(found, scores)
+    return found.joined()

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
+from sampan._tracing import differ
 from sampan.nn.functional.loss._shared import _softplus
 from sampan.tensor._arguments import integers
 from sampan.tensor.creation import _positions, to_tensor
@@ -98,7 +99,7 @@ def yolo_loss(
     weights = ops.full([batch, count], 1, x.dtype) if gt_score is None else gt_score.detach().astype(x.dtype)
     expect(weights, "gt_score", batch, count)
     shapes, mask = _pairs(anchors, x), integers(anchor_mask)
-    if side != columns or not mask or not all(0 <= anchor < len(shapes) for anchor in mask):
+    if differ([side], [columns]) or not mask or not all(0 <= anchor < len(shapes) for anchor in mask):
         raise invalid(f"shape {list(x.shape)} must be square, and the mask {mask} pick from {len(shapes)} anchors")
     cells, truth = _by_anchor(x, len(mask), class_num), gt_box.detach().astype(x.dtype)
     real = ops.all(truth[..., 2:] >= 1e-6, [2], False)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
+from sampan._tracing import differ
 from sampan._types import HALVES, INEXACT
 from sampan._types import dtype as DType
 from sampan.tensor._arguments import shape_of
@@ -34,7 +35,7 @@ def _floating(label: Tensor, input: Tensor) -> Tensor:
 
 def _paired(label: Tensor, input: Tensor) -> Tensor:
     """As `_floating`, for a label that must have one element for each of the input's."""
-    if shape_of(label) != shape_of(input):
+    if differ(shape_of(label), shape_of(input)):
         raise invalid(f"the label must have the input's shape, {list(input.shape)}, not {list(label.shape)}")
     return _floating(label, input)
 

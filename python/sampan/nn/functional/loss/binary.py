@@ -6,6 +6,7 @@ import math
 
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
+from sampan._tracing import fails
 from sampan.nn.functional.loss._shared import _paired, _reduce, _softplus
 from sampan.tensor._arguments import shape_of
 from sampan.tensor.math import _fill_where, _widened
@@ -40,7 +41,7 @@ def binary_cross_entropy(
     label, wide = _widened(_paired(label, input).detach()), _widened(input)
     fixed = wide.detach()
     spread = fixed * (1 - fixed)
-    if not ops.all(valid := spread >= 0, (), False):
+    if fails(valid := spread >= 0, "the input must be from 0 to 1"):
         raise invalid(f"the input must be from 0 to 1, but holds {float(fixed[~valid][0])}")
     # Next to 0 and 1 the logarithms give only the value, and a line through that point gives the slope.
     steep = spread < 1 / _STEEPEST

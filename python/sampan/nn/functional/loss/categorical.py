@@ -6,6 +6,7 @@ from typing import Any
 
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
+from sampan._tracing import differ
 from sampan._types import INEXACT
 from sampan._types import dtype as DType
 from sampan.nn.functional.common import _require_one_process, label_smooth
@@ -42,7 +43,7 @@ def _log(probabilities: Tensor) -> Tensor:
 def _class_ids(label: Tensor, scores: Tensor, axis: int) -> Tensor:
     """Return one int64 for each row of `scores`, whose classes were on `axis` and are now last."""
     ids = ops.squeeze(label, [axis]) if label.ndim == scores.ndim else label
-    if ids.shape != scores.shape[:-1]:
+    if differ(ids.shape, scores.shape[:-1]):
         raise invalid(
             f"scores for rows of shape {list(scores.shape[:-1])} do not suit labels of shape {list(label.shape)}"
         )
@@ -63,7 +64,7 @@ def _pick(scores: Tensor, ids: Tensor) -> Tensor:
 
 
 def _class_weights(weight: Tensor, scores: Tensor) -> Tensor:
-    if weight._count != scores.shape[-1]:
+    if differ([weight._count], scores.shape[-1:]):
         raise invalid(f"there are {scores.shape[-1]} classes, but the weight has shape {list(weight.shape)}")
     return ops.flatten(weight, 0, -1)
 
@@ -129,7 +130,7 @@ def cross_entropy(
     if soft_label and ignore_index != -100:
         raise invalid(f"soft labels cannot be ignored, but ignore_index is {ignore_index}")
     ignored = None
-    if label.shape == input.shape:
+    if label.ndim == input.ndim and label.shape[axis] == input.shape[axis] and not differ(label.shape, input.shape):
         target = _move_axis(label, axis, -1).astype(input.dtype)
     elif label_smoothing:
         ids = _class_ids(label, scores, axis)
@@ -214,7 +215,12 @@ def margin_cross_entropy(
 def dice_loss(input: Tensor, label: Tensor, epsilon: float = 1e-05, name: str | None = None) -> Tensor:
     """Return the mean over samples of 1 minus the Dice overlap of class probabilities, on the last axis, and labels."""
     shape = shape_of(input)
-    if len(shape) < 2 or shape_of(label) != [*shape[:-1], 1] or label.dtype in INEXACT or input.dtype not in INEXACT:
+    if (
+        len(shape) < 2
+        or differ(shape_of(label), [*shape[:-1], 1])
+        or label.dtype in INEXACT
+        or input.dtype not in INEXACT
+    ):
         raise invalid(
             "the input must be floats of shape [batch, ..., classes] and the labels integers of shape [batch, ..., 1], "
             f"but they are {input.dtype} of {list(shape)} and {label.dtype} of {list(label.shape)}",

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
+from sampan._tracing import differ, either, fails
 from sampan._types import dtype as DType
 from sampan.nn.functional.common import linear
 from sampan.nn.functional.input import _require_ids
@@ -53,7 +54,7 @@ def hsigmoid_loss(
         path_table, path_code = _heap_paths(label, num_classes)
     if path_table is None or path_code is None:
         raise invalid("give both path_table and path_code, or neither")
-    if path_table.shape[:-1] != input.shape[:1] or path_code.shape != path_table.shape:
+    if differ(path_table.shape[:-1], input.shape[:1]) or differ(path_code.shape, path_table.shape):
         raise invalid(
             f"each of {input.shape[0]} rows needs a path, but the nodes have shape {list(path_table.shape)} "
             f"and the turns {list(path_code.shape)}"
@@ -83,19 +84,27 @@ def adaptive_log_softmax_with_loss(
     The head scores the classes below `cutoffs[0]`, and one cluster for each range from there to `cutoffs[-1]`. A pair
     of `tail_weights` scores the classes inside each cluster.
     """
-    if len(shape_of(input)) not in (1, 2) or shape_of(label) != input.shape[:-1]:
+    if len(shape_of(input)) not in (1, 2) or differ(shape_of(label), input.shape[:-1]):
         raise invalid(f"it takes a label for each row, not shapes {list(input.shape)} and {list(label.shape)}")
     if not 0 < len(cutoffs) <= len(tail_weights) + 1:
         raise invalid(f"the cutoffs {list(cutoffs)} do not suit the weights of {len(tail_weights)} clusters")
     rows, ids = ops.reshape(input, [label._count, input.shape[-1]]), ops.flatten(label, 0, -1).astype(DType.INT64)
-    if ops.any(outside := (ids < 0) | (ids >= cutoffs[-1]), (), False):
-        raise invalid(f"labels must be from 0 to {cutoffs[-1] - 1}, but one is {int(ids[outside][0])}")
+    if fails(valid := (ids >= 0) & (ids < cutoffs[-1]), f"labels must be from 0 to {cutoffs[-1] - 1}"):
+        raise invalid(f"labels must be from 0 to {cutoffs[-1] - 1}, but one is {int(ids[~valid][0])}")
+
+    def with_cluster(loss: Tensor, members: Tensor, cluster: int) -> Tensor:
+        def added() -> Tensor:
+            scores = _tail_scores(rows[members], tail_weights[cluster])
+            costs = ops.softmax_cross_entropy(scores, ids[members] - cutoffs[cluster], -1)
+            return ops.index_put(loss, costs, [members], 0, "add")
+
+        # The weights of a cluster that no label is in get no gradient.
+        return either(members._count > 0, added, lambda: loss)
+
     head_ids, loss = ids, ops.full(ids.shape, 0, input.dtype)
     for cluster, (low, high) in enumerate(itertools.pairwise(cutoffs)):
         inside = (ids >= low) & (ids < high)
-        if (members := ops.nonzero(inside)[:, 0])._count:
-            head_ids = _fill_where(inside, cutoffs[0] + cluster, head_ids)
-            scores = _tail_scores(rows[members], tail_weights[cluster])
-            loss = ops.index_put(loss, ops.softmax_cross_entropy(scores, ids[members] - low, -1), [members], 0, "add")
+        head_ids = _fill_where(inside, cutoffs[0] + cluster, head_ids)
+        loss = with_cluster(loss, ops.nonzero(inside)[:, 0], cluster)
     loss = loss + ops.softmax_cross_entropy(linear(rows, head_weight, head_bias), head_ids, -1)
     return ops.reshape(-loss, label.shape), _reduce(loss, "mean")

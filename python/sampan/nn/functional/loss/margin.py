@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
+from sampan._tracing import callee, differ, fails, to_int
 from sampan._types import dtype as DType
 from sampan.nn.functional.distance import pairwise_distance
 from sampan.nn.functional.input import _require_ids
@@ -49,7 +50,7 @@ def cosine_embedding_loss(
 ) -> Tensor:
     """Return 1 minus the cosine of two rows for a label of 1, and for -1 the excess of that cosine over `margin`."""
     first, second, labels = (list(shape_of(x)) for x in (input1, input2, label))
-    if first != second or len(first) not in (1, 2) or len(labels) != 1:
+    if differ(first, second) or len(first) not in (1, 2) or len(labels) != 1:
         raise invalid(f"it takes two like vectors or matrices and a vector, not shapes {first}, {second} and {labels}")
     squares = [ops.sum(ops.square(x), [-1], False) + 1e-11 for x in (input1, input2)]
     cosine = ops.sum(input1 * input2, [-1], False) * ops.rsqrt(squares[0]) * ops.rsqrt(squares[1])
@@ -71,15 +72,15 @@ def triplet_margin_with_distance_loss(
     With `swap`, the negative's distance is to the nearer of the other two. By default distances are Euclidean.
     """
     shapes = [list(shape_of(x)) for x in (input, positive, negative)]
-    if not shapes[0] == shapes[1] == shapes[2]:
+    if differ(shapes[0], shapes[1]) or differ(shapes[0], shapes[2]):
         raise invalid(f"the input, the positive and the negative must have one shape, not {shapes}")
     if margin < 0:
         raise invalid(f"the margin must be at least 0, but is {margin}")
-    distance = pairwise_distance if distance_function is None else distance_function
+    distance = pairwise_distance if distance_function is None else callee(distance_function)
     near, far = distance(input, positive), distance(input, negative)
     if swap:
         far = ops.minimum(far, distance(positive, negative))
-    if ops.any(near < 0, (), False) or ops.any(far < 0, (), False):
+    if fails(~((near < 0) | (far < 0)), "a distance cannot be negative"):
         raise invalid("the distance function gave a negative distance")
     return _reduce(ops.relu(near - far + margin), reduction)
 
@@ -107,7 +108,11 @@ def npair_loss(anchor: Tensor, positive: Tensor, labels: Tensor, l2_reg: float =
     To that it adds `l2_reg / 4` times the mean squared length of the anchors and of the positives.
     """
     shape = shape_of(anchor)
-    if len(shape) != 2 or 0 in shape or shape_of(positive) != shape or labels._count != shape[0]:
+    if (
+        len(shape) != 2
+        or fails(anchor._count > 0, "there must be anchors")
+        or differ([*shape_of(positive), labels._count], [*shape, shape[0]])
+    ):
         raise invalid(
             "it takes two like matrices that are not empty and a label for each row, "
             f"not shapes {list(shape)}, {list(positive.shape)} and {list(labels.shape)}"
@@ -144,12 +149,12 @@ def multi_label_margin_loss(input: Tensor, label: Tensor, reduction: str = "mean
     A row of `label` lists the right classes, up to its first -1.
     """
     shape = shape_of(input)
-    if len(shape) != 2 or shape_of(label) != shape:
+    if len(shape) != 2 or differ(shape_of(label), shape):
         raise invalid(f"it takes two matrices of one shape, not {list(shape)} and {list(label.shape)}")
     _require_ids(_fill_where(label == -1, 0, label), shape[1])
     ids, listed = _until_negative(label)
     # Most rows list few classes, and each of those is paired with every class.
-    longest = int(ops.sum(ops.cast(ops.any(listed, [0], False), DType.INT64), (), False))
+    longest = to_int(ops.sum(ops.cast(ops.any(listed, [0], False), DType.INT64), (), False))
     ids, listed = ids[:, :longest], listed[:, :longest]
     counts = ops.put_along_axis(ops.full(shape, 0, DType.INT64), ops.cast(listed, DType.INT64), ids, 1, "add")
     lacks = ops.relu(input[:, None, :] - ops.take_along_axis(input, ids, 1)[:, :, None] + 1)

@@ -6,6 +6,7 @@ import math
 
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
+from sampan._tracing import fails, same_shape
 from sampan.nn.functional.loss._shared import _floating, _paired, _reduce
 from sampan.tensor._arguments import shape_of
 from sampan.tensor.math import _fill_where
@@ -118,9 +119,10 @@ def gaussian_nll_loss(
     `variance` counts as at least `epsilon`. One value serves a whole row if the last axis is left out or of length 1.
     """
     shape = shape_of(input)
-    if shape_of(variance) not in (shape, shape[:-1], [*shape[:-1], 1]):
+    suits = [same_shape(shape_of(variance), each) for each in (shape, shape[:-1], [*shape[:-1], 1])]
+    if fails(suits[0] | suits[1] | suits[2], "the variance must suit the input's shape"):
         raise invalid(f"a variance of shape {list(variance.shape)} does not suit an input of shape {list(shape)}")
-    if ops.any(variance < 0, (), False):
+    if fails(~(variance < 0), "a variance cannot be negative"):
         raise invalid(f"a variance is negative: {float(ops.min(variance, (), False))}")
     if variance.ndim < input.ndim:
         variance = ops.unsqueeze(variance, [-1])
