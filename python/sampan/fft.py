@@ -13,6 +13,7 @@ from sampan._types import dtype as DType
 from sampan.framework import get_default_dtype
 from sampan.tensor._arguments import axis_of, created, integer, integers, shape_of
 from sampan.tensor._define import aliases, into
+from sampan.tensor._symbolic import every, larger, require
 from sampan.tensor.attribute import _tensor
 from sampan.tensor.joining import roll
 
@@ -49,8 +50,11 @@ def _points(shape: list[int], s: Any, axes: Any, real: _Real) -> dict[int, int]:
         lengths = [shape[axis] for axis in axes]
         if real == "output":
             lengths[-1] = 2 * (lengths[-1] - 1)
-    elif len(lengths) != len(axes) or min(lengths) <= 0:
-        raise invalid(f"needs a positive length for each of the axes {axes}, not {lengths}")
+    else:
+        require(
+            len(lengths) == len(axes) and every(length > 0 for length in lengths),
+            lambda: invalid(f"needs a positive length for each of the axes {axes}, not {lengths}"),
+        )
     return dict(zip(axes, lengths, strict=True))
 
 
@@ -59,12 +63,12 @@ def _doubled(half: Tensor, axis: int, n: int) -> Tensor:
     half = ops.slice(half, axis, 0, n // 2 + 1, 1)
     frequencies = ops.arange(0, half.shape[axis], 1, DType.INT64)
     weights = ops.cast((frequencies * 2 % n != 0), half.dtype) + 1
-    return half * ops.reshape(weights, [len(weights)] + [1] * (half.ndim - 1 - axis))
+    return half * ops.reshape(weights, [weights.shape[0]] + [1] * (half.ndim - 1 - axis))
 
 
 def _transform(x: Tensor, s: Any, axes: Any, norm: str, inverse: bool, real: _Real) -> Tensor:
     def along(x: Tensor, axis: int, n: int, count: int) -> Tensor:
-        return ops.fft(x, axis, max(n, 1), count, inverse, max(n, 1) ** -_POWERS[norm][inverse])
+        return ops.fft(x, axis, larger(n, 1), count, inverse, larger(n, 1) ** -_POWERS[norm][inverse])
 
     if norm not in _POWERS:
         raise invalid(f"norm must be 'backward', 'ortho' or 'forward', not {norm!r}")
@@ -77,7 +81,7 @@ def _transform(x: Tensor, s: Any, axes: Any, norm: str, inverse: bool, real: _Re
         x = along(x, last, n, n // 2 + 1 if real else n)
     for axis, length in points.items():
         x = along(x, axis, length, length)
-    return ops.real(along(_doubled(x, last, max(n, 1)), last, n, n)) if real == "output" else x
+    return ops.real(along(_doubled(x, last, larger(n, 1)), last, n, n)) if real == "output" else x
 
 
 def _family(stem: str, summary: str, inverse: bool, real: _Real = None) -> list[Callable[..., Tensor]]:
@@ -139,8 +143,8 @@ ihfft, ihfft2, ihfftn = _family("ihfft", "Return half of the Hermitian signal fo
 
 
 def _frequencies(n: int, d: float, dtype: DTypeLike | None, half: bool) -> Tensor:
-    if integer(n) <= 0 or d == 0:
-        raise invalid(f"n must be positive and d not 0, but they are {n} and {d}")
+    n = integer(n)
+    require(every([n > 0, d != 0]), lambda: invalid(f"n must be positive and d not 0, but they are {n} and {d}"))
     cycles = ops.arange(0, n // 2 + 1 if half else n, 1, DType.INT64)
     if not half:
         cycles = (cycles + n // 2) % n - n // 2

@@ -12,9 +12,10 @@ from sampan._types import COMPLEXES
 from sampan._types import dtype as DType
 from sampan.compat import nn as nn
 from sampan.framework.random import Generator
-from sampan.tensor import search, sets, solvers, stat
-from sampan.tensor._arguments import axis_of, integer, integers, shape_of
+from sampan.tensor import logic, search, sets, solvers, stat
+from sampan.tensor._arguments import axis_of, fixed, integer, integers, shape_of
 from sampan.tensor._define import into
+from sampan.tensor._symbolic import every, require
 from sampan.tensor.attribute import _tensor
 from sampan.tensor.joining import _piece_count
 
@@ -102,10 +103,10 @@ def split(tensor: Tensor, split_size_or_sections: IntsLike, dim: IntLike = 0) ->
     length = shape_of(tensor)[axis_of(dim, tensor.shape)]
     if isinstance(split_size_or_sections, (list, tuple)):
         sizes = integers(split_size_or_sections)
-        if any(size < 0 for size in sizes):
-            raise invalid(f"the lengths {sizes} must not be negative")
+        require(every(size >= 0 for size in sizes), lambda: invalid(f"the lengths {sizes} must not be negative"))
         return tuple(ops.split(tensor, sizes, dim))
-    if (size := integer(split_size_or_sections)) < 1:
+    size, length = fixed(split_size_or_sections, "the length of a piece"), fixed(length, "the length of the axis")
+    if size < 1:
         raise invalid(f"the length of a piece must be at least 1, not {size}", AssertionError)
     if length == 0:
         return ()
@@ -126,12 +127,10 @@ def unique(
 
 def equal(input: Tensor, other: Tensor) -> bool:
     """Return whether two tensors, of any dtypes, have the same shape and the same elements."""
-    if shape_of(input) != shape_of(other):
-        return False
-    if input.dtype is not other.dtype:
+    if _tensor(input).dtype is not _tensor(other).dtype:
         wide = DType.COMPLEX128 if {input.dtype, other.dtype} & COMPLEXES else DType.FLOAT64
         input, other = input.astype(wide), other.astype(wide)
-    return bool(ops.all(input == other, (), False))
+    return logic.equal_all(input, other).item()
 
 
 def slogdet(x: Tensor, out: Any = None) -> SlogdetResult:

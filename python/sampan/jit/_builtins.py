@@ -6,18 +6,23 @@ import functools
 import math
 import operator
 import sys
+import traceback
+import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import sampan
-from sampan._C import Tensor, ops
+from sampan._C import Tensor
 from sampan._graph import control
 from sampan._graph.forms import holds_traced
 from sampan._graph.hooks import holds_symbolic
 from sampan._graph.lists import Varying, varies
+from sampan._graph.names import is_library
 from sampan._graph.number import Number, combine, kind_of
 from sampan._graph.places import is_a
 from sampan._graph.trace import active, host, is_symbolic, refuse
+from sampan.tensor.array import array_length, array_read, array_write
+from sampan.tensor.manipulation import tensor_array_to_tensor
 
 REPLACEMENTS: dict[Any, Callable[..., Any]] = {}
 
@@ -128,15 +133,10 @@ def _(original: Any, *iterables: Any, strict: bool = False) -> Any:
     return Indexed(_extreme(min, *(part.length for part in parts)), lambda i: tuple(part.item(i) for part in parts))
 
 
-@_replaces(sampan.concat, sampan.stack)
-def _(original: Any, *args: Any, **kwargs: Any) -> Any:
-    items = args[0] if args else kwargs.get("x", kwargs.get("tensors"))
-    if not varies(items) or kwargs.get("out") is not None:
-        return original(*args, **kwargs)
-    return Varying(items).join(original.__name__, args[1] if args[1:] else kwargs.get("axis", kwargs.get("dim", 0)))
+_OF_ARRAYS = array_length, array_read, array_write, tensor_array_to_tensor
 
 
-@_replaces(list, tuple, isinstance, sampan.to_tensor)
+@_replaces(list, tuple, isinstance, sampan.to_tensor, sampan.concat, sampan.stack, *_OF_ARRAYS)
 def _(original: Any, *args: Any, **kwargs: Any) -> Any:
     """These can take a list of unknown length as it is."""
     return original(*args, **kwargs)
@@ -204,11 +204,15 @@ def _extreme(original: Any, *args: Any, **kwargs: Any) -> Any:
     if kwargs.get("key") is not None or not holds_symbolic(items) or (kwargs and has_unknown_length(items)):
         return original(_known(items), **kwargs)
 
+    beats = operator.gt if original is max else operator.lt
+
+    def op(a: Tensor, b: Tensor) -> Tensor:
+        return sampan.where(beats(b, a), b, a)  # The first of two wins if either is NaN.
+
     def better(a: Any, b: Any) -> Any:
         if kind_of(a) and kind_of(a) is kind_of(b):
-            op = ops.maximum if original is max else ops.minimum
             return combine(original, a, b, bool, op) if is_symbolic(a) or is_symbolic(b) else original(a, b)
-        return control.branch(b > a if original is max else b < a, lambda: b, lambda: a, ())
+        return control.branch(beats(b, a), lambda: b, lambda: a, ())
 
     return (
         fold(better, items, _indexed(items).item(0)) if has_unknown_length(items) else functools.reduce(better, items)
@@ -255,6 +259,20 @@ def _(original: Any, x: Any, *digits: Any) -> Any:
 
 
 # Printing
+
+
+@_replaces(warnings.warn)
+def _(original: Any, message: Any, category: Any = None, stacklevel: int = 1, **options: Any) -> None:
+    """One that a tensor decides on waits for the graph."""
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+    frame = next(frame for frame in frames if not is_library(frame.f_globals.get("__name__")))
+    where = frame.f_code.co_filename, frame.f_lineno, frame.f_globals.get("__name__")
+    registry = frame.f_globals.setdefault("__warningregistry__", {})
+
+    def warn() -> None:
+        warnings.warn_explicit(message, category or UserWarning, *where, registry)
+
+    return host(warn, values_only=True) if active().depth else warn()
 
 
 @_replaces(print)

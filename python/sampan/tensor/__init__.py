@@ -51,3 +51,6 @@ for _name in ("creation", "logic", "manipulation", "math", "random", "search", "
 
 if not _typing.TYPE_CHECKING:
     __all__ = [name for name, value in globals().items() if name[0] != "_" and not isinstance(value, _types.ModuleType)]
+
+    # These are not in the package above.
+    from sampan.tensor.array import array_length, array_read, array_write, create_array

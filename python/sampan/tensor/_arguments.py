@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, cast
 from sampan._C import Tensor
 from sampan._errors import describe, invalid
 from sampan._numpy import np
-from sampan._tracing import hooks, is_symbolic
+from sampan._tracing import hooks, is_symbolic, is_tracing
 from sampan._types import OutOfRangeError, parse_dtype
 from sampan._types import dtype as DType
 from sampan.device import _resolve
@@ -41,9 +41,14 @@ def spread(position: int, **names: str) -> Callable[[F], F]:
     return decorate
 
 
+def live(value: Any) -> Any:
+    """Leave a persistable variable to be read whenever a program runs, and not while it is built."""
+    return value.detach() if is_tracing() and isinstance(value, Tensor) and value.persistable else value
+
+
 def integer(value: Any) -> int:
     """Return a whole number, which may be given as a tensor, as Python's."""
-    if is_symbolic(value):
+    if is_tracing() and is_symbolic(value := live(value)):
         return hooks.integer(value)
     try:
         return operator.index(value)
@@ -51,10 +56,17 @@ def integer(value: Any) -> int:
         raise invalid(f"expected an integer, but got {describe(value)}", TypeError) from None
 
 
+def fixed(value: Any, what: str) -> int:
+    """As `integer`, for a number that settles which ops there are, so that a graph cannot wait for it."""
+    if is_symbolic(number := integer(value)):
+        hooks.refuse(f"{what} must be known while a graph is built; give an int, or give the input a fixed shape")
+    return number
+
+
 def integers(values: Any) -> list[int]:
     """Return one or several whole numbers as a new list."""
     if isinstance(values, (Tensor, np.ndarray)):
-        values = values.tolist()
+        values = live(values).tolist()
     if isinstance(values, (list, tuple, range)):
         return [value if type(value) is int else integer(value) for value in values]
     return [integer(values)]
@@ -69,7 +81,7 @@ def shape_of(x: Tensor) -> list[int]:
 
 def axis_of(axis: Any, shape: list[int], error: type[Exception] = OutOfRangeError) -> int:
     """Return an axis of `shape`, counted from the front."""
-    index = integer(axis)
+    index = axis if type(axis) is int else fixed(axis, "the axis")
     if not -len(shape) <= index < len(shape):
         raise invalid(f"shape {list(shape)} has no axis {index}", error)
     return index % len(shape)

@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 
 from sampan import _C
 from sampan._C import Tensor, ops
+from sampan._tracing import either, same_shape
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -40,7 +41,8 @@ def aliases(**names: str) -> Callable[[F], F]:
 
 def _store(target: Tensor, result: Tensor) -> Tensor:
     """Give `target` the values of `result`, in its own memory if they fit."""
-    (_C.write if target.shape == result.shape and target.dtype is result.dtype else _C.replace)(target, result)
+    fits = target.dtype is result.dtype and same_shape(target.shape, result.shape)
+    either(fits, lambda: _C.write(target, result), lambda: _C.replace(target, result))
     return target
 
 

@@ -34,7 +34,7 @@ def _vacate(x: Tensor, shape: Sequence[int]) -> None:
 
 @method
 def _has_memory(self: Tensor) -> bool:
-    return self._count > 0 and not ("_vacancy" in self.__dict__ and self._shares_storage(self._vacancy))
+    return 0 not in self._traced_shape and not ("_vacancy" in self.__dict__ and self._shares_storage(self._vacancy))
 
 
 @method

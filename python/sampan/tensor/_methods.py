@@ -14,11 +14,13 @@ from sampan import _C, autograd
 from sampan._C import Tensor, ops
 from sampan._errors import describe
 from sampan._numpy import np
-from sampan._tracing import hooks, is_tracing
+from sampan._tracing import either, hooks, is_tracing, same_shape
 from sampan._types import INEXACT, parse_dtype
 from sampan.device import Place, _resolve
+from sampan.tensor._arguments import shape_of
 from sampan.tensor._convert import to_tensor
 from sampan.tensor._define import into, method
+from sampan.tensor._symbolic import require, surely
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -100,14 +102,14 @@ def get_strides(self: Tensor) -> list[int]:
 @method
 def is_same_shape(self: Tensor, y: Tensor) -> bool:
     """Return whether `y` has this tensor's shape."""
-    return self.shape == y.shape
+    return same_shape(self.shape, y.shape)
 
 
 # Python's protocols
 
 
 def _only_element(self: Tensor, use: str) -> Any:
-    if self._count != 1:
+    if surely(self._count != 1):
         raise AssertionError(f"{use} needs a tensor of one element, but its shape is {list(self.shape)}")
     return self._item()
 
@@ -125,7 +127,7 @@ def item(self: Tensor, *args: int) -> Any:
 @method
 def __index__(self: Tensor) -> int:
     # Paddle takes a float too, as in `range(paddle.ceil(x))`.
-    if self._count != 1 or (self.ndim and self.dtype in INEXACT):
+    if surely(self._count != 1) or (self.ndim and self.dtype in INEXACT):
         raise TypeError(f"only a 0-D tensor or one integer is an index, not {self.dtype} {list(self.shape)}")
     return int(self._item())
 
@@ -263,21 +265,26 @@ def set_value(self: Tensor, value: Tensor | NDArray[Any]) -> None:
         with hooks.tracing(None):
             return set_value(self, value)
     source = value if isinstance(value, Tensor) else to_tensor(value)
-    if source.shape != self.shape or source.dtype is not self.dtype:
-        raise AssertionError(
+    require(
+        source.dtype is self.dtype and same_shape(source.shape, self.shape),
+        lambda: AssertionError(
             f"set_value: {self.name} is {self.dtype} {list(self.shape)}, "
             f"but the value is {source.dtype} {list(source.shape)}"
-        )
-    copy_(self, source)
+        ),
+    )
+    _copy(self, source, fits=True)
     return None
+
+
+def _copy(x: Tensor, source: Tensor, fits: Any) -> None:
+    either(x._has_memory() and fits, lambda: None, lambda: x._set_data(ops.full(source.shape, 0, x.dtype)))
+    ops.copy_(x, source)
 
 
 @method
 def copy_(self: Tensor, other: Tensor, blocking: bool = True, *, non_blocking: bool = False) -> Tensor:
     """Store `other`, cast, unseen by the tape. If its shape differs, this tensor takes that shape and new memory."""
-    if isinstance(other, Tensor) and (other.shape != self.shape or not self._has_memory()):
-        self._set_data(ops.full(other.shape, 0, self.dtype))
-    ops.copy_(self, other)
+    _copy(self, other, same_shape(shape_of(other), self.shape))
     return self
 
 

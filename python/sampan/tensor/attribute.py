@@ -10,9 +10,11 @@ from sampan import _C
 from sampan._C import Tensor, ops
 from sampan._errors import describe, invalid
 from sampan._numpy import np
+from sampan._tracing import is_symbolic
 from sampan._types import COMPLEXES, FLOATS, INEXACT, INTEGERS, dtype_name, parse_dtype
 from sampan._types import dtype as DType
 from sampan.tensor._define import aliases, method
+from sampan.tensor._symbolic import common_shape
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -121,6 +123,8 @@ class finfo:
 @method
 def broadcast_shapes(*shapes: Sequence[int]) -> list[int]:
     """Return the shape to which all of `shapes` broadcast. -1 stands for an unknown length."""
+    if is_symbolic(shapes):
+        return common_shape(*shapes)
     result = []
     for axis in itertools.zip_longest(*(list(shape)[::-1] for shape in shapes), fillvalue=1):
         lengths = set(map(operator.index, axis)) - {1}

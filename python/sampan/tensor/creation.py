@@ -10,12 +10,14 @@ from sampan import _C
 from sampan._C import Tensor, ops
 from sampan._errors import describe, invalid
 from sampan._numpy import np
+from sampan._tracing import either, hooks, is_symbolic, same_shape, to_int
 from sampan._types import INTEGERS
 from sampan._types import dtype as DType
 from sampan.framework.dtype import _or_default
-from sampan.tensor._arguments import axis_of, created, integer, shape_of, spread
+from sampan.tensor._arguments import axis_of, created, integer, integers, live, shape_of, spread
 from sampan.tensor._convert import _without_elements, to_tensor
 from sampan.tensor._define import aliases, in_place, into, method
+from sampan.tensor._symbolic import larger, maybe, require, smaller, surely
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -55,6 +57,10 @@ __all__ = [
 ]
 
 
+# Beyond any diagonal, with room to add a length.
+_FAR = 2**62
+
+
 # One value everywhere
 
 
@@ -62,7 +68,7 @@ def _number(value: Any) -> Any:
     """Read a number given as text, a tensor or one of NumPy's."""
     if isinstance(value, str):
         return int(value) if value.lstrip("+-").isdigit() else float(value)
-    return value.item() if hasattr(value, "item") else value
+    return live(value).item() if hasattr(value, "item") else value
 
 
 @aliases(shape="size")
@@ -218,8 +224,8 @@ Tensor.new_empty = new_zeros
 
 
 def _single_precision_steps(start: float, end: float, step: float) -> float:
-    with np.errstate(all="ignore"):
-        return float(np.ceil((np.float32(end) - np.float32(start)) / np.float32(step)))
+    first, last, stride = (ops.full((), value, DType.FLOAT32) for value in (start, end, step))
+    return ops.ceil((last - first) / stride).item()
 
 
 def arange(
@@ -240,10 +246,10 @@ def arange(
     ]
     whole = all(isinstance(value, int) for value in bounds)
     wanted = DType.INT64 if whole and dtype is None else _or_default(dtype)
-    if not whole and stride and all(map(math.isfinite, bounds)):
+    if not whole and maybe(stride != 0) and all(is_symbolic(value) or math.isfinite(value) for value in bounds):
         # Paddle counts in the dtype of the result, which settles whether a number close to `end` is included.
         if wanted in INTEGERS:
-            first, stop, stride = map(int, bounds)
+            first, stop, stride = (to_int(value) for value in bounds)
         elif wanted is DType.FLOAT32:
             stop = first + stride * (_single_precision_steps(first, stop, stride) - 0.5)
     return created(ops.arange(first, stop, stride, wanted), out, device, requires_grad, pin_memory)
@@ -262,8 +268,8 @@ def range(
 ) -> Tensor:
     """As `arange`, but `end` is included, and whole numbers too give the default dtype."""
     first, last, stride = map(_number, (0, start, step) if end is None else (start, end, step))
-    if stride == 0 or not 0 <= (steps := (last - first) / stride) < math.inf:
-        raise invalid(f"steps of {stride} do not lead from {first} to {last}")
+    steps = math.inf if surely(stride == 0) else (last - first) / stride
+    require((steps >= 0) & (steps < math.inf), lambda: invalid(f"steps of {stride} do not lead from {first} to {last}"))
     # Rounding may leave a quotient that is meant to be whole just short of it.
     count = math.floor(steps * (1 + 1e-15)) + 1
     whole = all(isinstance(value, int) for value in (first, stride))
@@ -286,7 +292,7 @@ def linspace(
     """Return `num` evenly spaced numbers from `start` to `stop`, both included."""
     wanted = _or_default(dtype)
     first, last = (ops.full((), value, wanted).item() for value in (start, stop))
-    return created(ops.linspace(first, last, int(num), wanted), out, device, requires_grad)
+    return created(ops.linspace(first, last, to_int(live(num)), wanted), out, device, requires_grad)
 
 
 def logspace(
@@ -300,7 +306,7 @@ def logspace(
     """Raise `base` to `num` evenly spaced powers from `start` to `stop`."""
     wanted = _or_default(dtype)
     first, last, radix = (ops.full((), value, wanted).item() for value in (start, stop, base))
-    exponents = ops.linspace(first, last, int(num), DType.FLOAT64)
+    exponents = ops.linspace(first, last, to_int(live(num)), DType.FLOAT64)
     return ops.cast(ops.elementwise_pow(ops.full((), radix, DType.FLOAT64), exponents), wanted)
 
 
@@ -338,7 +344,7 @@ def eye(
 ) -> Tensor:
     """Return a matrix with ones on its diagonal and zeros elsewhere."""
     shape = [integer(num_rows), integer(num_rows if num_columns is None else num_columns)]
-    if min(shape) < 0:
+    if any(surely(length < 0) for length in shape):
         raise invalid(f"the lengths {shape} must not be negative", TypeError)
     result = ops.full(shape, 0, _or_default(dtype))
     ops.copy_(ops.diagonal(result, 0, 0, 1), ops.full((), 1, result.dtype))
@@ -347,12 +353,13 @@ def eye(
 
 def _triangle(shape: list[int], offset: IntLike, lower: bool) -> Tensor:
     """Mark the elements of a matrix on a diagonal and to one side of it."""
-    if len(shape) < 2 or min(shape) < 0:
+    if len(shape) < 2 or any(surely(length < 0) for length in shape):
         raise invalid(f"shape {list(shape)} is not that of matrices")
-    if 0 in shape:
+    if any(type(length) is int and length == 0 for length in shape):
         return ops.full(shape, True, DType.BOOL)
-    shift = max(-shape[-2], min(integer(offset), shape[-1]))
-    limits = ops.unsqueeze(ops.arange(shift, shift + shape[-2], 1, DType.INT64), 1)
+    shift = larger(-_FAR, smaller(integer(offset), _FAR))
+    rows = ops.arange(0, shape[-2], 1, DType.INT64)
+    limits = ops.unsqueeze(rows if surely(shift == 0) else rows + shift, 1)
     columns = ops.arange(0, shape[-1], 1, DType.INT64)
     return columns <= limits if lower else columns >= limits
 
@@ -386,12 +393,12 @@ def _coordinates(mask: Tensor, dtype: DTypeLike) -> Tensor:
 
 def tril_indices(row: int, col: int | None, offset: int = 0, dtype: DTypeLike = "int64") -> Tensor:
     """Return the rows and the columns of the elements that `tril` keeps."""
-    return _coordinates(_triangle([row, row if col is None else col], offset, lower=True), dtype)
+    return _coordinates(_triangle(integers([row, row if col is None else col]), offset, lower=True), dtype)
 
 
 def triu_indices(row: int, col: int | None = None, offset: int = 0, dtype: DTypeLike = "int64") -> Tensor:
     """Return the rows and the columns of the elements that `triu` keeps."""
-    return _coordinates(_triangle([row, row if col is None else col], offset, lower=False), dtype)
+    return _coordinates(_triangle(integers([row, row if col is None else col]), offset, lower=False), dtype)
 
 
 def _on_diagonal(x: Tensor, offset: int, axis1: int, axis2: int, padding: float) -> Tensor:
@@ -433,23 +440,23 @@ def assign(x: Any, output: Tensor | None = None) -> Tensor:
 
     `output` takes the copy's values, shape and dtype, even if it is a parameter.
     """
-    if not isinstance(x, Tensor):
+    if not isinstance(x, Tensor) and is_symbolic(x):
+        x = hooks.to_tensor(x if isinstance(x, (list, tuple)) else [x], None, DType.FLOAT64)
+    elif not isinstance(x, Tensor):
         x = to_tensor(x if isinstance(x, np.ndarray) else np.atleast_1d(x))
     if output is None:
         return ops.assign(x)
-    fits = shape_of(output) == x.shape and output.dtype is x.dtype
+    shape = shape_of(output)
+    fits = output.dtype is x.dtype and same_shape(shape, x.shape)
     if x is output:
         return output
     if output.is_leaf and not output.stop_gradient:
         if output.persistable or x.stop_gradient or not _C.is_grad_enabled():
             # The output stays a leaf, so that a parameter that is loaded or decayed this way goes on training.
-            if fits:
-                ops.copy_(output, x)
-            else:
-                output._set_data(ops.assign(x))
+            either(fits, lambda: ops.copy_(output, x), lambda: output._set_data(ops.assign(x)))
             return output
         output.stop_gradient = True
-    return into(output, x if fits else ops.assign(x))
+    return into(output, x if surely(fits) else ops.assign(x))
 
 
 @method

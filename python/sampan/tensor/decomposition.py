@@ -6,11 +6,13 @@ from typing import Any
 
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
+from sampan._tracing import same_shape
 from sampan._types import dtype as DType
-from sampan.tensor._arguments import integer, shape_of
+from sampan.tensor._arguments import fixed, integer, shape_of
 from sampan.tensor._define import into, method
+from sampan.tensor._symbolic import every, maybe, pick, require, smaller, surely
 from sampan.tensor.creation import _triangle, eye, tril, triu
-from sampan.tensor.linalg import _adjoint, _conjugate, _misshapen, _sides
+from sampan.tensor.linalg import _adjoint, _conjugate, _require_shapes, _sides
 from sampan.tensor.random import randn
 
 __all__ = [
@@ -51,7 +53,7 @@ def _mirrored(x: Tensor, triangle: str) -> Tensor:
 def _completed(basis: Tensor, source: Tensor) -> Tensor:
     """Extend orthonormal columns to a square, by the further columns of the complete Q of `source`."""
     *batch, rows, columns = basis.shape
-    if rows == columns:
+    if surely(rows == columns):
         return basis
     square = ops.concat([source.detach(), ops.full([*batch, rows, rows - columns], 0, basis.dtype)], -1)
     rest = ops.qr(square)[0][..., columns:]
@@ -83,8 +85,8 @@ def lu(x: Tensor, pivot: bool = True, get_infos: bool = False, name: str | None 
 
 def _permutation(factors: Tensor, pivots: Tensor) -> Tensor:
     rows, columns = _sides(factors)
-    if shape_of(pivots)[-1:] != [min(rows, columns)]:
-        raise _misshapen("matrices, and a pivot for each element of their diagonal", factors, pivots)
+    fits = same_shape(shape_of(pivots)[-1:], [smaller(rows, columns)])
+    _require_shapes(fits, "matrices, and a pivot for each element of their diagonal", factors, pivots)
     positions = ops.unsqueeze(ops.arange(0, rows, 1, DType.INT64), 1)
     return ops.cast(positions == ops.unsqueeze(ops.pivoted_rows(pivots, rows), -2), factors.dtype)
 
@@ -94,7 +96,7 @@ def lu_unpack(
     x: Tensor, y: Tensor, unpack_ludata: bool = True, unpack_pivots: bool = True, name: str | None = None
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Turn the factors `x` and the pivots `y` from `lu` into P, L and U, whose product is the factored matrix."""
-    rows, k = _sides(x)[0], min(_sides(x))
+    rows, k = _sides(x)[0], smaller(*_sides(x))
     permutation = _permutation(x, y) if unpack_pivots else _nothing(DType.FLOAT32)
     if not unpack_ludata:
         return permutation, _nothing(DType.FLOAT32), _nothing(DType.FLOAT32)
@@ -108,16 +110,17 @@ def qr(x: Tensor, mode: str = "reduced", name: str | None = None) -> Any:
         raise invalid(f"mode must be 'reduced', 'complete' or 'r', not {mode!r}")
     q, r = ops.qr(x)
     *batch, rows, columns = x.shape
-    if mode == "complete" and rows > columns:
-        return _completed(q, x), ops.concat([r, ops.full([*batch, rows - columns, columns], 0, r.dtype)], -2)
+    if mode == "complete" and maybe(rows > columns):
+        return _completed(q, x), ops.concat([r, ops.full([*batch, rows - r.shape[-2], columns], 0, r.dtype)], -2)
     return r if mode == "r" else (q, r)
 
 
 def _reflections(x: Tensor, tau: Tensor, columns: int) -> Tensor:
     """Return the first `columns` of the product, all at once: it is `I - V T V^H` for a triangular T."""
     rows, width = _sides(x)
-    if shape_of(tau)[:-1] != x.shape[:-2] or not tau.ndim or not tau.shape[-1] <= width <= rows:
-        raise _misshapen("matrices that are not wide, and at most one factor a column", x, tau, error=AssertionError)
+    shape = shape_of(tau)
+    fits = bool(shape) and every([same_shape(shape[:-1], x.shape[:-2]), shape[-1] <= width, width <= rows])
+    _require_shapes(fits, "matrices that are not wide, and at most one factor a column", x, tau, error=AssertionError)
     if tau.dtype is not x.dtype:
         raise invalid(f"dtypes {x.dtype} and {tau.dtype} must be the same", AssertionError)
     vectors = tril(x[..., : tau.shape[-1]], -1) + eye(rows, tau.shape[-1], x.dtype)
@@ -140,7 +143,7 @@ def ormqr(
     """Multiply `y` by `householder_product(x, tau)` or its adjoint, or by the whole square product if `y` needs it."""
     rows, columns = _sides(x)
     meets_columns = bool(left) != bool(transpose)
-    q = _reflections(x, tau, rows if meets_columns and _sides(y)[0 if left else 1] == rows else columns)
+    q = _reflections(x, tau, pick(meets_columns and _sides(y)[0 if left else 1] == rows, rows, columns))
     q = _adjoint(q) if transpose else q
     return q @ y if left else y @ q
 
@@ -167,9 +170,12 @@ def svd_lowrank(
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Approximate the `q` leading columns of U, S and V for `x - M`, from `niter` rounds on a random subspace."""
     rows, columns = _sides(x)
-    q = min(_DEFAULT_RANK, rows, columns) if q is None else integer(q)
-    if not 0 <= q <= min(rows, columns) or integer(niter) < 0:
-        raise invalid(f"q must be in [0, {min(rows, columns)}] and niter not negative, but they are {q} and {niter}")
+    most, niter = smaller(rows, columns), fixed(niter, "niter")
+    q = smaller(_DEFAULT_RANK, most) if q is None else integer(q)
+    require(
+        every([q >= 0, q <= most, niter >= 0]),
+        lambda: invalid(f"q must be in [0, {most}] and niter not negative, but they are {q} and {niter}"),
+    )
     # Paddle draws one random number for each row, whatever the shape.
     a = _adjoint(x if M is None else x - M)
     basis = ops.qr(a @ randn([rows, q], x.dtype))[0]

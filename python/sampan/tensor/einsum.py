@@ -6,28 +6,34 @@ import functools
 import itertools
 import math
 import re
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any
 
 from sampan._C import Tensor, ops
 from sampan._errors import describe, invalid
+from sampan._tracing import same_shape
 from sampan._types import dtype as DType
-from sampan.tensor._arguments import axis_of, integer, integers, shape_of
+from sampan.tensor._arguments import axis_of, fixed, integers, shape_of
 from sampan.tensor._define import method
+from sampan.tensor._symbolic import common_shape, surely
 from sampan.tensor.linalg import _misshapen
 from sampan.tensor.math import _fill_where
 
 __all__ = ["einsum", "multi_dot", "tensordot"]
 
 _Labels = tuple[Hashable, ...]
+_Step = tuple[Callable[..., Tensor], int, int | None, tuple[Any, ...]]
 _Shapes = tuple[tuple[int, ...], ...]
+
+# In choosing the order of products, a length that is known only when a graph runs counts as this.
+_TYPICAL_LENGTH = 64
 
 
 def _on_diagonal(x: Tensor, axis: int, new_axis: int) -> Tensor:
     """Lay `axis` along the diagonal that it forms with a later, new axis."""
     x = ops.unsqueeze(x, new_axis)
     positions = ops.arange(0, x.shape[axis], 1, DType.INT64)
-    rows, columns = (ops.reshape(positions, [len(positions)] + [1] * (x.ndim - 1 - i)) for i in (axis, new_axis))
+    rows, columns = (ops.reshape(positions, [positions.shape[0]] + [1] * (x.ndim - 1 - i)) for i in (axis, new_axis))
     return _fill_where(rows != columns, 0, x)
 
 
@@ -46,15 +52,16 @@ class _Plan:
     """The steps that contract operands of given shapes. Each step replaces the value in one place."""
 
     def __init__(self, inputs: Sequence[_Labels], output: _Labels, shapes: _Shapes) -> None:
-        self.steps: list[tuple[Callable[..., Tensor], int, int | None, tuple[Any, ...]]] = []
+        self.steps: list[_Step] = []
         self.output = output
         self.lengths: dict[Hashable, int] = {}
         for label, length in zip(itertools.chain(*inputs), itertools.chain(*shapes), strict=True):
-            if self.lengths.get(label, 1) == 1:
+            if self.lengths.get(label, 1) == 1 or (self.lengths[label] == -1 and length != 1):
                 self.lengths[label] = length
-            elif length not in (1, self.lengths[label]):
+            elif length not in (1, -1, self.lengths[label]):
                 listed = " and ".join(str(list(shape)) for shape in shapes)
                 raise invalid(f"shapes {listed} give one axis the lengths {self.lengths[label]} and {length}")
+        self.inputs, self.varies = inputs, any(-1 in shape for shape in shapes)
         self.terms = [self._distinct(*operand) for operand in zip(itertools.count(), inputs, shapes)]
         self.holders: dict[Hashable, list[_Term]] = {label: [] for label in self.lengths}
         for term in self.terms:
@@ -69,20 +76,39 @@ class _Plan:
     def run(self, operands: Sequence[Tensor]) -> Tensor:
         """Return the contraction, in memory of its own."""
         values = list(operands)
-        for function, place, other, arguments in self.steps:
+        for function, place, other, arguments in self._steps_for(operands) if self.varies else self.steps:
             values[place] = function(values[place], *(arguments if other is None else (values[other],)))
         result = values[self.terms[0].place]
-        return ops.assign(result) if result._shares_storage(operands[0]) else ops.contiguous(result)
+        may_share = len(operands) == 1 if self.varies else result._shares_storage(operands[0])
+        return ops.assign(result) if may_share else ops.contiguous(result)
+
+    def _steps_for(self, operands: Sequence[Tensor]) -> Iterator[_Step]:
+        """Complete the plan for operands with unknown lengths, any of which may turn out to be a 1 that broadcasts."""
+        lengths = dict.fromkeys(self.lengths, 1)
+        for x, labels in zip(operands, self.inputs, strict=True):
+            for label, length in zip(labels, x.shape, strict=True):
+                (lengths[label],) = common_shape([lengths[label]], [length])
+        for place, (x, labels) in enumerate(zip(operands, self.inputs, strict=True)):
+            shape = [lengths[label] if n == -1 else n for label, n in zip(labels, x._traced_shape, strict=True)]
+            if not surely(same_shape(shape, x.shape)):
+                yield ops.broadcast_to, place, None, (shape,)
+        for function, place, other, arguments in self.steps:
+            if function is ops.reshape:
+                arguments = ([math.prod(lengths[label] for label in group) for group in arguments[0]],)
+            yield function, place, other, arguments
+
+    def _reshape(self, term: _Term, groups: Sequence[Sequence[Hashable]]) -> None:
+        self._apply(term, ops.reshape, groups if self.varies else [self._size(group) for group in groups])
 
     def _apply(self, term: _Term, function: Callable[..., Tensor], *arguments: Any) -> None:
         self.steps.append((function, term.place, None, arguments))
 
     def _size(self, labels: Sequence[Hashable]) -> int:
-        return math.prod(self.lengths[label] for label in labels)
+        return math.prod(_TYPICAL_LENGTH if self.lengths[label] == -1 else self.lengths[label] for label in labels)
 
     def _distinct(self, place: int, labels: _Labels, shape: Sequence[int]) -> _Term:
         """Drop the axes of an operand that only broadcast, and take the diagonal of those that share a label."""
-        dropped = [axis for axis, label in enumerate(labels) if shape[axis] != self.lengths[label]]
+        dropped = [axis for axis, label in enumerate(labels) if shape[axis] == 1 != self.lengths[label]]
         term = _Term(place, [label for axis, label in enumerate(labels) if axis not in dropped])
         if dropped:
             self._apply(term, ops.squeeze, dropped)
@@ -118,7 +144,7 @@ class _Plan:
         if order != sorted(order):
             self._apply(term, ops.transpose, order)
         if any(len(group) != 1 for group in groups):
-            self._apply(term, ops.reshape, [self._size(group) for group in groups])
+            self._reshape(term, groups)
 
     def _join(self, x: _Term, y: _Term) -> None:
         kept = self._outlasting(x, y)
@@ -136,7 +162,7 @@ class _Plan:
             self.steps.append((_matmul, x.place, y.place, ()))
             labels = batch + rows + columns
             if len(rows) != 1 or len(columns) != 1:
-                self._apply(x, ops.reshape, [self.lengths[label] for label in labels])
+                self._reshape(x, [*zip(labels)])
         else:
             for term in (x, y):
                 self._arrange(term, [*zip(labels)])
@@ -157,7 +183,7 @@ _plan = functools.lru_cache(maxsize=256)(_Plan)
 
 
 def _shapes(operands: Sequence[Tensor]) -> _Shapes:
-    return tuple([tuple(shape_of(x)) for x in operands])
+    return tuple([tuple(x._traced_shape if isinstance(x, Tensor) else shape_of(x)) for x in operands])
 
 
 def _labels(text: str, unnamed: int) -> _Labels:
@@ -206,7 +232,7 @@ def _paired_axes(axes: Any, rank: int) -> tuple[list[int], list[int]]:
     if isinstance(axes, Tensor):
         axes = axes.tolist()
     if not isinstance(axes, (list, tuple)):
-        if not 0 <= integer(axes) <= rank:
+        if not 0 <= (axes := fixed(axes, "the number of axes")) <= rank:
             raise invalid(f"the number of axes must be in [0, {rank}], but is {axes}", AssertionError)
         return list(range(-axes, 0)), list(range(axes))
     if not axes or not (isinstance(axes[0], Sequence) or getattr(axes[0], "shape", None)):
@@ -228,7 +254,7 @@ def tensordot(x: Tensor, y: Tensor, axes: Any = 2, name: str | None = None) -> T
     )
     if len({*first}) < len(first) or len({*second}) < len(second):
         raise invalid(f"axes {first} and {second} must not repeat")
-    if any(len({x.shape[i], y.shape[j]} - {1}) > 1 for i, j in zip(first, second, strict=True)):
+    if any(len({shapes[0][i], shapes[1][j]} - {1, -1}) > 1 for i, j in zip(first, second, strict=True)):
         raise _misshapen(f"shapes that agree in axes {first} and {second}", x, y, error=AssertionError)
     partners = dict(zip(second, first, strict=True))
     inputs = tuple(range(x.ndim)), tuple(partners.get(axis, x.ndim + axis) for axis in range(y.ndim))
@@ -244,7 +270,7 @@ def multi_dot(x: Sequence[Tensor], name: str | None = None) -> Tensor:
         len(ranks) < 2
         or {*ranks} - {1, 2}
         or 1 in ranks[1:-1]
-        or any(a[-1] != b[0] for a, b in itertools.pairwise(shapes))
+        or any(len({a[-1], b[0]} - {-1}) > 1 for a, b in itertools.pairwise(shapes))
     ):
         raise _misshapen("a chain of two or more matrices, with vectors only at its ends", *x)
     inputs = [(i, i + 1) for i in range(len(x))]

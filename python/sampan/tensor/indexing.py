@@ -9,10 +9,13 @@ from typing import TYPE_CHECKING, Any, cast
 from sampan import _C
 from sampan._C import Tensor, ops
 from sampan._errors import describe, invalid
+from sampan._tracing import same_shape
 from sampan._types import INEXACT, INTEGERS
 from sampan._types import dtype as DType
 from sampan.tensor._arguments import axis_of
 from sampan.tensor._define import F, aliases, in_place, into, method
+from sampan.tensor._symbolic import common_shape, larger, maybe, require, smaller, surely
+from sampan.tensor.math import _finite_range
 
 if TYPE_CHECKING:
     from sampan._typing import IntsLike
@@ -85,8 +88,9 @@ def _require_tensors(**arguments: object) -> None:
 
 def _require_shape(name: str, value: Tensor, shape: list[int]) -> None:
     _require_tensors(**{name: value})
-    if value.shape != shape:
-        raise invalid(f"{name} must have shape {shape}, but has {list(value.shape)}")
+    require(
+        same_shape(value.shape, shape), lambda: invalid(f"{name} must have shape {shape}, but has {list(value.shape)}")
+    )
 
 
 def _value_for(x: Tensor, value: Tensor | complex) -> Tensor:
@@ -98,16 +102,15 @@ def _vector(index: Tensor) -> Tensor:
     """Accept a column for a list of positions."""
     if not isinstance(index, Tensor) or index.ndim < 2:
         return index
-    if index.shape[1:] != [1]:
-        raise invalid(f"the index must be a vector or a column, but has shape {list(index.shape)}")
+    require(
+        same_shape(index.shape[1:], [1]),
+        lambda: invalid(f"the index must be a vector or a column, but has shape {list(index.shape)}"),
+    )
     return ops.select(index, 1, 0)
 
 
 def _broadcast(*tensors: Tensor) -> list[Tensor]:
-    """Broadcast tensors to their common shape. A length that does not fit is left for `broadcast_to` to name."""
-    rank = max(tensor.ndim for tensor in tensors)
-    lengths = zip(*([1] * (rank - tensor.ndim) + tensor.shape for tensor in tensors), strict=True)
-    shape = [max(axis) if all(axis) else 0 for axis in lengths]
+    shape = common_shape(*(tensor.shape for tensor in tensors))
     return [ops.broadcast_to(tensor, shape) for tensor in tensors]
 
 
@@ -122,7 +125,7 @@ def _index_for(arr: Tensor, indices: Tensor, axis: int, broadcast: bool) -> tupl
     axis = axis_of(axis, arr.shape, AssertionError)
     if not broadcast:
         return arr, indices
-    shape = [wanted if own == 1 else own for own, wanted in zip(arr.shape, indices.shape, strict=True)]
+    shape = common_shape(arr.shape, indices.shape)
     before, after = shape[:axis], shape[axis + 1 :]
     return (
         ops.broadcast_to(arr, [*before, arr.shape[axis], *after]),
@@ -144,18 +147,19 @@ take_along_dim = Tensor.take_along_dim = take_along_axis
 
 def _cut_overwritten(arr: Tensor, values: Tensor, indices: Tensor, axis: int) -> Tensor:
     """Stop the gradient of each value that a later one overwrites."""
-    order = ops.reshape(ops.arange(0, indices.size, 1, DType.INT64), indices.shape)
+    order = ops.reshape(ops.arange(0, indices._count, 1, DType.INT64), indices.shape)
     last = ops.put_along_axis(ops.full(arr.shape, 0, DType.INT64), order, indices, axis, "assign")
     return ops.where(ops.take_along_axis(last, indices, axis) == order, values, values.detach())
 
 
-def _neutral(arr: Tensor, values: Tensor, mode: str) -> Tensor:
-    """Return a number that changes no reduction of `values`, and ties with none of them if it can."""
+def _neutral(arr: Tensor, mode: str) -> Tensor:
+    """Return a number that changes no reduction."""
     if mode in ("add", "multiply"):
         return ops.full((), mode == "multiply", arr.dtype)
     if arr.dtype in INEXACT:
         return ops.full((), float("-inf" if mode == "max" else "inf"), arr.dtype)
-    return (ops.min if mode == "max" else ops.max)(values, (), False)
+    low, high = (False, True) if arr.dtype is DType.BOOL else _finite_range(arr.dtype)
+    return ops.full((), low if mode == "max" else high, arr.dtype)
 
 
 @method
@@ -188,8 +192,8 @@ def put_along_axis(
     if mode == "assign":
         if _C.is_grad_enabled() and not values.stop_gradient:
             values = _cut_overwritten(arr, values, indices, axis)
-    elif not include_self and indices.size:
-        arr = put(arr, _neutral(arr, values, mode), "assign")
+    elif not include_self:
+        arr = put(arr, _neutral(arr, mode), "assign")
     result = put(arr, values, mode)
     if reduce != "mean":
         return result
@@ -223,8 +227,10 @@ def scatter_reduce(
 def index_sample(x: Tensor, index: Tensor) -> Tensor:
     """Pick from each row of the matrix `x` the columns in that row of `index`."""
     _require_tensors(x=x, index=index)
-    if x.ndim != 2 or index.shape[:-1] != x.shape[:-1]:
-        raise invalid(f"takes matrices with the same number of rows, not {list(x.shape)} and {list(index.shape)}")
+    require(
+        x.ndim == 2 and same_shape(index.shape[:-1], x.shape[:-1]),
+        lambda: invalid(f"takes matrices with the same number of rows, not {list(x.shape)} and {list(index.shape)}"),
+    )
     return ops.take_along_axis(x, index, 1)
 
 
@@ -264,8 +270,8 @@ def _torch_scatter(
 def _scatter(put: Callable[..., Tensor], x: Tensor, index: Tensor, updates: Tensor, overwrite: bool) -> Tensor:
     _require_tensors(x=x, index=index, updates=updates)
     index = _vector(index)
-    if index.ndim and updates.ndim and len(updates) > len(index):
-        updates = updates[: len(index)]
+    if index.ndim and updates.ndim and maybe(updates.shape[0] > index.shape[0]):
+        updates = updates[: index.shape[0]]
     _require_shape("updates", updates, [*index.shape, *x.shape[1:]])
     if overwrite:
         return put(x, updates, (index,), 0, "assign")
@@ -301,9 +307,9 @@ def scatter_(x: Tensor, index: Tensor, updates: Tensor, overwrite: bool = True, 
 def _index_add(put: Callable[..., Tensor], x: Tensor, index: Tensor, axis: int, value: Tensor, alpha: float) -> Tensor:
     _require_tensors(x=x, index=index)
     index, shape = ops.flatten(_vector(index), 0, -1), list(x.shape)
-    shape[axis_of(axis, shape)] = len(index)
+    shape[axis_of(axis, shape)] = index.shape[0]
     _require_shape("value", value, shape)
-    return put(x, value if alpha == 1 else value * alpha, (index,), axis, "add")
+    return put(x, value if surely(alpha == 1) else value * alpha, (index,), axis, "add")
 
 
 @method
@@ -351,8 +357,8 @@ def take(x: Tensor, index: Tensor, mode: str = "raise", name: str | None = None)
     if not isinstance(index, Tensor) or index.dtype not in (DType.INT32, DType.INT64):
         raise invalid(f"the index must be an int32 or int64 Tensor, not {describe(index)}", TypeError)
     flat = ops.flatten(x, 0, -1)
-    if mode != "raise" and (count := len(flat)):
-        index = index.astype(DType.INT64)
+    if mode != "raise" and 0 not in x._traced_shape:
+        index, count = index.astype(DType.INT64), larger(flat.shape[0], 1)
         index = index % count if mode == "wrap" else ops.clip(index, 0, count - 1)
     return ops.index_get(flat, (index,), 0)
 
@@ -360,7 +366,7 @@ def take(x: Tensor, index: Tensor, mode: str = "raise", name: str | None = None)
 def _coordinates(x: Tensor, index: Tensor) -> tuple[Tensor, list[Tensor]]:
     """Split the last axis of `index` into one index an axis. With none, each picks the whole of `x`."""
     _require_tensors(x=x, index=index)
-    if index.shape[-1:] == [0]:
+    if index._traced_shape[-1:] == [0]:
         return ops.unsqueeze(x, (0,)), [ops.full(index.shape[:-1], 0, index.dtype)]
     return x, ops.unbind(index, -1)
 
@@ -433,9 +439,9 @@ def fill_diagonal_(x: Tensor, value: complex, offset: int = 0, wrap: bool = Fals
     if x.ndim < 2:
         raise invalid(f"needs at least two axes, but the shape is {list(x.shape)}")
     width = x.shape[-1]
-    rows = ops.arange(0, len(x) if wrap and x.ndim == 2 else min(x.shape), 1, DType.INT64)
+    rows = ops.arange(0, x.shape[0] if wrap and x.ndim == 2 else functools.reduce(smaller, x.shape), 1, DType.INT64)
     steps = rows % (width + 1)
-    inside = (steps >= -offset) & (steps < min(width, width - offset))
+    inside = (steps >= -offset) & (steps < smaller(width, width - offset))
     x[(rows[inside],) * (x.ndim - 1) + (steps[inside] + offset,)] = value
     return x
 
@@ -472,9 +478,12 @@ def masked_scatter(x: Tensor, mask: Tensor, value: Tensor, name: str | None = No
         raise invalid(f"takes a bool mask and {x.dtype} values, not {mask.dtype} and {value.dtype}", AssertionError)
     x, mask = _broadcast(x, mask)
     (positions,) = ops.unbind(ops.nonzero(ops.flatten(mask, 0, -1)), 1)
-    if len(positions) > value.size:
-        raise invalid(f"the mask holds at {len(positions)} places, but there are {value.size} values", AssertionError)
-    used = ops.flatten(value, 0, -1)[: len(positions)]
+    places, count = positions.shape[0], value._count
+    require(
+        places <= count,
+        lambda: invalid(f"the mask holds at {places} places, but there are {count} values", AssertionError),
+    )
+    used = ops.flatten(value, 0, -1)[:places]
     return ops.reshape(ops.index_put(ops.flatten(x, 0, -1), used, (positions,), 0, "assign"), x.shape)
 
 

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import itertools
+import sys
 from collections.abc import Iterable, Sequence, Sized
 from typing import TYPE_CHECKING, Any
 
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
+from sampan._tracing import hooks, is_tracing
 from sampan._types import INTEGERS
 from sampan._types import dtype as DType
-from sampan.tensor._arguments import axis_of, integer, integers, shape_of, spread
+from sampan.tensor._arguments import axis_of, fixed, integer, integers, shape_of, spread
 from sampan.tensor._convert import to_tensor
 from sampan.tensor._define import aliases, into, method
+from sampan.tensor._symbolic import common_shape, larger, maybe, pick, require, surely
 
 if TYPE_CHECKING:
     from sampan._typing import IntLike, IntsLike
@@ -60,6 +63,8 @@ _MAX_PIECES = 1 << 24
 @aliases(x="tensors", axis="dim")
 def concat(x: Sequence[Tensor], axis: IntLike = 0, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
     """Join tensors along an axis that they have."""
+    if is_tracing() and hooks.varies(x):
+        return into(out, hooks.Varying(x).join("concat", fixed(axis, "the axis")))
     return into(out, ops.concat(x, axis))
 
 
@@ -70,6 +75,8 @@ cat = concatenate = concat
 @aliases(x="tensors", axis="dim")
 def stack(x: Sequence[Tensor], axis: int = 0, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
     """Join tensors of one shape along a new axis."""
+    if is_tracing() and hooks.varies(x):
+        return into(out, hooks.Varying(x).join("stack", fixed(axis, "the axis")))
     return into(out, ops.stack(x, axis))
 
 
@@ -140,7 +147,7 @@ def column_stack(x: Sequence[Tensor], name: str | None = None) -> Tensor:
 
 
 def _piece_count(count: Any) -> int:
-    if not 0 < (pieces := integer(count)) <= _MAX_PIECES:
+    if not 0 < (pieces := fixed(count, "the number of pieces")) <= _MAX_PIECES:
         raise invalid(f"the number of pieces is {pieces}, and must be from 1 to {_MAX_PIECES}")
     return pieces
 
@@ -151,9 +158,9 @@ def split(x: Tensor, num_or_sections: IntsLike, axis: IntLike = 0, name: str | N
     if isinstance(num_or_sections, (list, tuple)):
         return ops.split(x, num_or_sections, axis)
     shape, count = shape_of(x), _piece_count(num_or_sections)
-    length, rest = divmod(shape[axis_of(axis, shape)], count)
-    if rest:
-        raise invalid(f"axis {integer(axis)} of shape {list(shape)} does not divide into {count} equal pieces")
+    axis = axis_of(axis, shape)
+    length, rest = divmod(shape[axis], count)
+    require(rest == 0, lambda: invalid(f"axis {axis} of shape {list(shape)} does not divide into {count} equal pieces"))
     return ops.split(x, [length] * count, axis)
 
 
@@ -176,7 +183,7 @@ def tensor_split(x: Tensor, num_or_indices: IntsLike, axis: IntLike = 0, name: s
         return [ops.assign(ops.slice(x, axis, start, stop, 1)) for start, stop in bounds]
     count = _piece_count(num_or_indices)
     least, longer = divmod(length, count)
-    return ops.split(x, [least + 1] * longer + [least] * (count - longer), axis)
+    return ops.split(x, [least + (i < longer) for i in range(count)], axis)
 
 
 @method
@@ -209,10 +216,12 @@ def unbind(input: Tensor, axis: int = 0) -> list[Tensor]:
 @method
 def unstack(x: Tensor, axis: int = 0, num: int | None = None) -> list[Tensor]:
     """Copy every position of `axis`, of which there must be `num` if that is given."""
-    views = ops.unbind(x, axis)
-    if num not in (None, len(views)):
-        raise invalid(f"num is {num}, but axis {axis} of shape {list(x.shape)} has length {len(views)}")
-    return [ops.assign(view) for view in views]
+    if num is not None:
+        shape = shape_of(x)
+        length, shape[axis] = shape[axis_of(axis, shape)], num
+        require(length == num, lambda: invalid(f"num is {num}, but axis {axis} has length {length}"))
+        x = ops.reshape(x, shape)
+    return [ops.assign(view) for view in ops.unbind(x, axis)]
 
 
 # Repeating
@@ -224,8 +233,7 @@ def expand(x: Tensor, shape: IntsLike, name: str | None = None) -> Tensor:
     """Repeat `x` to fill `shape`, in which -1 keeps a length."""
     lengths = integers(shape)
     for axis, length in zip(range(len(lengths) - 1, -1, -1), reversed(shape_of(x)), strict=False):
-        if lengths[axis] == -1:
-            lengths[axis] = length
+        lengths[axis] = pick(lengths[axis] == -1, length, lengths[axis])
     return ops.assign(ops.broadcast_to(x, lengths))
 
 
@@ -248,8 +256,7 @@ def broadcast_tensors(input: Sequence[Tensor], name: str | None = None) -> list[
     """Repeat each tensor to fill the shape to which they all broadcast."""
     if not input:
         raise invalid("needs at least one tensor")
-    columns = itertools.zip_longest(*(reversed(shape_of(x)) for x in input), fillvalue=1)
-    shape = [next((length for length in column if length != 1), 1) for column in columns][::-1]
+    shape = common_shape(*map(shape_of, input))
     return [ops.assign(ops.broadcast_to(x, shape)) for x in input]
 
 
@@ -258,7 +265,7 @@ def broadcast_tensors(input: Sequence[Tensor], name: str | None = None) -> list[
 def tile(x: Tensor, repeat_times: IntsLike, name: str | None = None) -> Tensor:
     """Lay copies of `x` side by side, as many along each of the last axes as `repeat_times` says."""
     shape, times = shape_of(x), integers(repeat_times)
-    if min(times, default=0) < 0:
+    if any(surely(count < 0) for count in times):
         raise invalid(f"cannot repeat {times} times")
     pairs = list(itertools.zip_longest(reversed(times), reversed(shape), fillvalue=1))[::-1]
     # Each axis gets one before it, along which the copies lie.
@@ -276,10 +283,15 @@ def repeat(input: Tensor, repeats: IntsLike) -> Tensor:
 
 def _sources(repeats: Tensor, length: int) -> Tensor:
     """List each position up to `length` as often as `repeats` says."""
-    if repeats.dtype not in INTEGERS or repeats.shape != [length] or ops.any(repeats < 0, (), False):
-        raise invalid(f"needs {length} whole repeats of at least 0, but got {repeats.dtype} {list(repeats.shape)}")
-    ends = ops.cumsum(repeats.astype(DType.INT64), 0)
-    total = ends.item(-1) if length else 0
+
+    def misfit() -> Exception:
+        return invalid(f"needs {length} whole repeats of at least 0, but got {repeats.dtype} {list(repeats.shape)}")
+
+    is_vector = repeats.dtype in INTEGERS and repeats.ndim == 1
+    require(is_vector and (repeats._count == length) | (repeats._count == 1), misfit)
+    require(repeats >= 0, misfit)
+    counts = ops.broadcast_to(repeats.astype(DType.INT64), [length])
+    ends, total = ops.cumsum(counts, 0), ops.sum(counts, (), False).item()
     # The source moves on by one wherever a run ends.
     steps = ops.index_put(ops.full(total + 1, 0, DType.INT64), ops.full((), 1, DType.INT64), [ends], 0, "add")
     return ops.cumsum(steps[:total], 0)
@@ -295,14 +307,17 @@ def repeat_interleave(
         x, axis = ops.flatten(x, 0, -1), 0
     shape = shape_of(x)
     axis = axis_of(axis, shape)
-    if isinstance(repeats, Tensor) and repeats._count != 1:
+    if isinstance(repeats, Tensor) and maybe(repeats._count != 1):
         result = ops.index_get(x, [_sources(repeats, shape[axis])], axis)
     else:
         before, after, count = shape[: axis + 1], shape[axis + 1 :], integer(repeats)
         copies = ops.assign(ops.broadcast_to(ops.unsqueeze(x, axis + 1), [*before, count, *after]))
         result = ops.flatten(copies, axis, axis + 1)
-    if output_size not in (None, -1, result.shape[axis]):
-        raise invalid(f"output_size is {output_size}, but the repeats add up to {result.shape[axis]}")
+    if output_size is not None:
+        require(
+            (output_size == -1) | (output_size == result.shape[axis]),
+            lambda: invalid(f"output_size is {output_size}, but the repeats add up to {result.shape[axis]}"),
+        )
     return result
 
 
@@ -316,7 +331,7 @@ def flip(x: Tensor, axis: IntsLike, name: str | None = None) -> Tensor:
     if len(set(axes)) < len(axes):
         raise invalid(f"the axes {axes} must differ")
     for item in axes if x.ndim else ():
-        x = ops.slice(x, item, -1, -x.shape[item] - 1, -1)
+        x = ops.slice(x, item, -1, -sys.maxsize, -1)
     return ops.assign(x)
 
 
@@ -336,7 +351,7 @@ def roll(
         raise invalid(f"the shifts {amounts} do not pair up with the axes {axis}")
     for amount, item in zip(amounts, axes, strict=True):
         length = x.shape[axis_of(item, x.shape)]
-        cut = -amount % max(length, 1)
+        cut = -amount % larger(length, 1)
         x = ops.concat([ops.slice(x, item, cut, length, 1), ops.slice(x, item, 0, cut, 1)], item)
     return into(out, ops.reshape(x, shape))
 

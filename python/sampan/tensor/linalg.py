@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import math
 import numbers
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from sampan._C import Tensor, ops
 from sampan._errors import describe, invalid
+from sampan._tracing import either, same_shape
 from sampan._types import COMPLEXES, HALVES
 from sampan._types import dtype as DType
 from sampan.tensor._arguments import axis_of
 from sampan.tensor._define import aliases, in_place, in_place_view, into, method
+from sampan.tensor._symbolic import every, larger, maybe, require, surely
 from sampan.tensor.attribute import _tensor
 from sampan.tensor.creation import triu_indices
 from sampan.tensor.manipulation import matrix_transpose
@@ -64,11 +66,16 @@ def _misshapen(rule: str, *tensors: Tensor, error: type[Exception] = ValueError)
     return invalid(f"takes {rule}, not {' and '.join(str(list(x.shape)) for x in tensors)}", error)
 
 
+def _require_shapes(condition: Any, rule: str, *tensors: Tensor, error: type[Exception] = ValueError) -> None:
+    if condition is not True:
+        require(condition, lambda: _misshapen(rule, *tensors, error=error))
+
+
 def _sides(x: Tensor, *, square: bool = False) -> tuple[int, int]:
     """Return how many rows and columns the matrices in the last two axes have."""
     shape = _tensor(x).shape
-    if len(shape) < 2 or (square and shape[-2] != shape[-1]):
-        raise _misshapen("square matrices" if square else "matrices", x)
+    fits = len(shape) >= 2 and (not square or shape[-2] == shape[-1])
+    _require_shapes(fits, "square matrices" if square else "matrices", x)
     return shape[-2], shape[-1]
 
 
@@ -109,8 +116,8 @@ def mm(input: Tensor, mat2: Tensor, name: str | None = None) -> Tensor:
 @aliases(x="input", y="mat2")
 def bmm(x: Tensor, y: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
     """Multiply two equally long batches of matrices."""
-    if _tensor(x).ndim != 3 or _tensor(y).ndim != 3 or x.shape[0] != y.shape[0]:
-        raise _misshapen("two equally long batches of matrices", x, y)
+    fits = _tensor(x).ndim == _tensor(y).ndim == 3 and x.shape[0] == y.shape[0]
+    _require_shapes(fits, "two equally long batches of matrices", x, y)
     return into(out, x @ y)
 
 
@@ -123,9 +130,11 @@ def mv(x: Tensor, vec: Tensor, name: str | None = None) -> Tensor:
 
 
 def _blend(input: Tensor, product: Tensor, beta: float, alpha: float) -> Tensor:
-    product = product if alpha == 1 else ops.scale(product, alpha, 0)
-    if beta != 1:
-        input = ops.scale(input, beta, 0) if beta else _fill_where(ops.full((), True, DType.BOOL), 0, input)
+    product = product if surely(alpha == 1) else ops.scale(product, alpha, 0)
+    if maybe(beta == 0):
+        input = _fill_where(ops.full((), beta == 0, DType.BOOL), 0, input)
+    if maybe(beta != 1):
+        input = ops.scale(input, beta, 0)
     return ops.broadcast_to(input, product.shape) + product
 
 
@@ -154,8 +163,8 @@ def baddbmm(
 @aliases(y="tensor")
 def dot(x: Tensor, y: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
     """Return the dot product of two vectors, or of each pair of rows of two matrices. Nothing is conjugated."""
-    if _tensor(x).shape != _tensor(y).shape or x.ndim not in (1, 2):
-        raise _misshapen("two vectors or two matrices of one shape", x, y, error=RuntimeError)
+    fits = every([same_shape(_tensor(x).shape, _tensor(y).shape), x.ndim in (1, 2)])
+    _require_shapes(fits, "two vectors or two matrices of one shape", x, y, error=RuntimeError)
     return into(out, ops.sum(x * y, -1, False))
 
 
@@ -167,10 +176,9 @@ def vecdot(x: Tensor, y: Tensor, axis: int = -1, name: str | None = None) -> Ten
 @method
 def inner(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     """Return the dot product of every row of `x` with every row of `y`. A single element just scales the other."""
-    if _tensor(x)._count == 1 or _tensor(y)._count == 1:
+    if surely(_tensor(x)._count == 1) or surely(_tensor(y)._count == 1):
         return ops.multiply(x, y)
-    if x.shape[-1] != y.shape[-1]:
-        raise _misshapen("shapes that end in the same length", x, y)
+    _require_shapes(x.shape[-1] == y.shape[-1], "shapes that end in the same length", x, y)
     rows = ops.reshape(y, (math.prod(y.shape[:-1]), y.shape[-1]))
     return ops.reshape(ops.matmul(x, rows, False, True), x.shape[:-1] + y.shape[:-1])
 
@@ -196,7 +204,7 @@ def kron(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
 @aliases(axis="dim")
 def cross(x: Tensor, y: Tensor, axis: int | None = _FIRST_AXIS_OF_3, name: str | None = None) -> Tensor:
     """Return the cross product of the 3-vectors along `axis`, by default the first axis of length 3."""
-    shape = _tensor(x).shape
+    shape = _tensor(x)._traced_shape
     if axis is None or axis == _FIRST_AXIS_OF_3:
         if 3 not in shape:
             raise _misshapen("a shape with an axis of length 3", x)
@@ -240,8 +248,12 @@ def _norm(x: Tensor, p: float, axes: IntsLike, keepdim: bool) -> Tensor:
     if p == 2:
         return _power(ops.sum(ops.square(abs(x) if x.dtype in COMPLEXES else x), axes, keepdim), 0.5)
     size = abs(x)
-    if p == 1 or x._count == 0:
-        return ops.sum(size, axes, keepdim)
+    return either(
+        p == 1 or x._count == 0, lambda: ops.sum(size, axes, keepdim), lambda: _of_order(size, p, axes, keepdim)
+    )
+
+
+def _of_order(size: Tensor, p: float, axes: IntsLike, keepdim: bool) -> Tensor:
     if p == 0:
         return ops.sum(_fill_where(size != 0, 1, size), axes, keepdim)
     if math.isinf(p):
@@ -333,12 +345,18 @@ def cdist(
     """Return the distance in the `p`-norm from each row of `x` to each row of `y`."""
     if compute_mode not in _DIRECT_POINTS:
         raise invalid(f"compute_mode must be one of {list(_DIRECT_POINTS)}, not {compute_mode!r}")
-    if min(_tensor(x).ndim, _tensor(y).ndim) < 2 or x.shape[-1] != y.shape[-1]:
-        raise _misshapen("matrices with equally long rows", x, y, error=AssertionError)
+    fits = min(_tensor(x).ndim, _tensor(y).ndim) >= 2 and x.shape[-1] == y.shape[-1]
+    _require_shapes(fits, "matrices with equally long rows", x, y, error=AssertionError)
     if p < 0:
         raise invalid(f"p must not be negative, but is {p}", AssertionError)
-    if p != 2 or x.dtype in HALVES or max(x.shape[-2], y.shape[-2]) <= _DIRECT_POINTS[compute_mode]:
-        return vector_norm(ops.unsqueeze(x, -2) - ops.unsqueeze(y, -3), p, -1)
+    return either(
+        p != 2 or x.dtype in HALVES or larger(x.shape[-2], y.shape[-2]) <= _DIRECT_POINTS[compute_mode],
+        lambda: vector_norm(ops.unsqueeze(x, -2) - ops.unsqueeze(y, -3), p, -1),
+        lambda: _distances_by_product(x, y),
+    )
+
+
+def _distances_by_product(x: Tensor, y: Tensor) -> Tensor:
     squares = ops.sum(ops.square(x), -1, True) + matrix_transpose(ops.sum(ops.square(y), -1, True))
     return _power(ops.relu(squares + ops.matmul(x * -2, y, False, True)), 0.5)
 
@@ -347,7 +365,7 @@ def pdist(x: Tensor, p: float = 2.0, name: str | None = None) -> Tensor:
     """Return the distance in the `p`-norm from each row of a matrix to each later row, as one vector."""
     if _tensor(x).ndim != 2:
         raise _misshapen("a matrix", x, error=AssertionError)
-    first, second = triu_indices(len(x), len(x), 1)
+    first, second = triu_indices(x.shape[0], None, 1)
     return vector_norm(x[first] - x[second], p, -1)
 
 
@@ -355,10 +373,11 @@ def pdist(x: Tensor, p: float = 2.0, name: str | None = None) -> Tensor:
 
 
 def _weights(weights: Tensor, name: str, ones: Tensor) -> Tensor:
-    if _tensor(weights).shape != ones.shape:
-        raise _misshapen(f"{name} for {len(ones)} observations", weights)
-    if (weights < 0).any():
-        raise invalid(f"{name} must not be negative, but one is {weights.min().item()}")
+    count = ones.shape[0]
+    require(
+        same_shape(_tensor(weights).shape, [count]), lambda: _misshapen(f"{name} for {count} observations", weights)
+    )
+    require(~(weights < 0), lambda: invalid(f"{name} must not be negative"))
     return weights.astype(ones.dtype)
 
 
@@ -377,12 +396,11 @@ def cov(
     """
     if _tensor(x).ndim not in (1, 2):
         raise _misshapen("a vector or a matrix", x)
-    x = ops.unsqueeze(_inexact(x), 0) if x.ndim == 1 else _inexact(x if rowvar or len(x) == 1 else x.T)
+    x = ops.unsqueeze(_inexact(x), 0) if x.ndim == 1 else _inexact(x if rowvar or x._traced_shape[0] == 1 else x.T)
     weights = ops.real(ops.full(x.shape[1:], 1, x.dtype))
     if fweights is not None:
         weights = _weights(fweights, "fweights", weights)
-        if (weights != ops.floor(weights)).any():
-            raise invalid("fweights must be whole numbers")
+        require(weights == ops.floor(weights), lambda: invalid("fweights must be whole numbers"))
     importance = 1 if aweights is None else _weights(aweights, "aweights", weights)
     weights = weights * importance
     total = weights.sum()

@@ -9,8 +9,10 @@ from typing import Any
 
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
+from sampan._tracing import either, same_shape
 from sampan._types import COMPLEXES, HALVES, INEXACT
 from sampan._types import dtype as DType
+from sampan.tensor._arguments import integer
 from sampan.tensor._define import aliases, in_place, into, method
 from sampan.tensor._generated import (
     bitwise_not,
@@ -21,6 +23,7 @@ from sampan.tensor._generated import (
     less_than,
     not_equal,
 )
+from sampan.tensor._symbolic import require
 from sampan.tensor.attribute import _tensor
 
 __all__ = [
@@ -84,9 +87,8 @@ ge = Tensor.ge = greater_equal
 @method
 def equal_all(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     """Test whether `x` and `y` have the same shape and the same elements."""
-    if _tensor(x).shape != _tensor(y).shape:
-        return ops.full((), False, DType.BOOL)
-    return ops.all(x == y, (), False)
+    alike = same_shape(_tensor(x).shape, _tensor(y).shape)
+    return either(alike, lambda: ops.all(x == y, (), False), lambda: ops.full((), False, DType.BOOL))
 
 
 @method
@@ -102,8 +104,10 @@ def isclose(
     out: Tensor | None = None,
 ) -> Tensor:
     """Test where `|x - y| <= atol + rtol * |y|`. An infinity is close only to itself."""
-    if _tensor(x).shape != _tensor(y).shape:
-        raise invalid(f"shapes {list(x.shape)} and {list(y.shape)} must be equal", RuntimeError)
+    require(
+        same_shape(_tensor(x).shape, _tensor(y).shape),
+        lambda: invalid(f"shapes {list(x.shape)} and {list(y.shape)} must be equal", RuntimeError),
+    )
     if x.dtype is not y.dtype:
         raise invalid(f"dtypes {x.dtype} and {y.dtype} must be the same")
     wide = x.dtype if x.dtype in INEXACT - HALVES else DType.FLOAT64
@@ -180,7 +184,7 @@ def bitwise_right_shift(
 def _operator(shift: Callable[..., Tensor], reflected: bool) -> Callable[..., Any]:
     def apply(self: Tensor, other: Any, is_arithmetic: bool = True) -> Any:
         if isinstance(other, numbers.Integral):
-            other = ops.full((), int(other), self.dtype)
+            other = ops.full((), integer(other), self.dtype)
         elif not isinstance(other, Tensor):
             return NotImplemented
         return shift(other, self, is_arithmetic) if reflected else shift(self, other, is_arithmetic)

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
 from sampan._numpy import np
-from sampan._tracing import hooks, is_tracing
+from sampan._tracing import hooks, is_symbolic, is_tracing, same_shape
 from sampan._types import dtype as DType
 from sampan._types import parse_dtype
-from sampan.tensor import joining
+from sampan.tensor import array, joining
 from sampan.tensor._arguments import axis_of, integer, integers, shape_of, spread
 from sampan.tensor._define import aliases, in_place_view, into, method
+from sampan.tensor._symbolic import every, larger, pick, require
 from sampan.tensor.joining import *  # noqa: F403
 
 if TYPE_CHECKING:
@@ -116,11 +117,13 @@ def unflatten(x: Tensor, axis: int, shape: IntsLike, name: str | None = None) ->
     old = shape_of(x)
     axis = axis_of(axis, old, AssertionError)
     lengths = integers(shape)
-    if -1 in lengths and 0 not in lengths:
-        lengths[lengths.index(-1)] = old[axis] // -math.prod(lengths)
-    if math.prod(lengths) != old[axis] or min(lengths, default=0) < 0:
-        raise invalid(f"{integers(shape)} does not make up axis {axis} of shape {list(old)}")
-    return ops.reshape(x, [*old[:axis], *lengths, *old[axis + 1 :]])
+    product = math.prod(lengths)
+    settled = [pick(every([length == -1, product < 0]), old[axis] // larger(-product, 1), length) for length in lengths]
+    require(
+        every([math.prod(settled) == old[axis], *(length >= 0 for length in settled)]),
+        lambda: invalid(f"{lengths} does not make up axis {axis} of shape {list(old)}"),
+    )
+    return ops.reshape(x, [*old[:axis], *settled, *old[axis + 1 :]])
 
 
 @method
@@ -131,7 +134,8 @@ def view(x: Tensor, shape_or_dtype: IntsLike | DTypeLike, name: str | None = Non
     if isinstance(shape_or_dtype, (DType, str, np.dtype, type)):
         return x if x.dtype is parse_dtype(shape_or_dtype) else ops.view_dtype(x, shape_or_dtype)
     result = ops.reshape(x, shape_or_dtype)
-    if x._count and not result._shares_storage(x):
+    # A graph knows the strides only if it knows the lengths.
+    if not (is_symbolic([shape_or_dtype, x.shape]) or x._count == 0 or result._shares_storage(x)):
         raise invalid(
             f"shape {list(x.shape)} with strides {x.strides} has no view of shape {list(result.shape)}; use reshape"
         )
@@ -229,10 +233,12 @@ def slice(input: Tensor, axes: IntsLike, starts: IntsLike, ends: IntsLike) -> Te
 def narrow(input: Tensor, dim: int, start: IntLike, length: int) -> Tensor:
     """View `length` positions of an axis, from `start` on."""
     size, first = shape_of(input)[axis_of(dim, input.shape)], integer(start)
-    first += size if first < 0 else 0
-    if not 0 <= first <= first + length <= size:
-        raise invalid(f"{length} positions from {integer(start)} on do not lie in an axis of {size}", AssertionError)
-    return ops.slice(input, dim, first, first + length, 1)
+    count, begin = integer(length), pick(first < 0, first + size, first)
+    require(
+        every([begin >= 0, count >= 0, begin + count <= size]),
+        lambda: invalid(f"{count} positions from {first} on do not lie in an axis of {size}", AssertionError),
+    )
+    return ops.slice(input, dim, begin, begin + count, 1)
 
 
 @method
@@ -242,6 +248,14 @@ def diagonal(
 ) -> Tensor:
     """View a diagonal of the matrices in `axis1` and `axis2`, as the last axis."""
     return into(out, ops.diagonal(x, offset, axis1, axis2))
+
+
+def tensor_array_to_tensor(
+    input: list[Tensor], axis: int = 1, use_stack: bool = False, name: str | None = None
+) -> tuple[Tensor, Tensor]:
+    """Do `concat`, or else `stack`. Also return the length that each tensor has along `axis`."""
+    joined = (joining.stack if use_stack else joining.concat)(array._watched(input), axis)
+    return joined, array._lengths_along(input, axis).astype(DType.INT32 if array._in_program() else DType.INT64)
 
 
 # Dtypes
@@ -289,9 +303,10 @@ for _name in (*_C_NAMES, *(member.name.lower() for member in DType)):
 @method
 def as_complex(x: Tensor, name: str | None = None) -> Tensor:
     """Read the pairs in the last axis as real and imaginary parts."""
-    if shape_of(x)[-1:] != [2]:
-        raise invalid(f"the last axis of shape {list(x.shape)} must have length 2")
-    return ops.make_complex(*ops.unbind(x, -1))
+    require(
+        same_shape(shape_of(x)[-1:], [2]), lambda: invalid(f"the last axis of shape {list(x.shape)} must have length 2")
+    )
+    return ops.make_complex(ops.select(x, -1, 0), ops.select(x, -1, 1))
 
 
 @method

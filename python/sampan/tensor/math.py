@@ -6,15 +6,19 @@ import functools
 import math
 import numbers
 import operator
+import sys
 from typing import TYPE_CHECKING, Any, cast
 
 from sampan._C import Tensor, ops
 from sampan._errors import describe, invalid
+from sampan._tracing import same_shape
 from sampan._types import COMPLEXES, FLOATS, HALVES, INEXACT, INTEGERS
 from sampan._types import dtype as DType
 from sampan.tensor import _generated
+from sampan.tensor._arguments import live
 from sampan.tensor._define import F, aliases, in_place, into, method
 from sampan.tensor._generated import multiply, multiply_, remainder_
+from sampan.tensor._symbolic import every, larger, maybe, require, smaller
 from sampan.tensor.attribute import _tensor, finfo, iinfo
 
 if TYPE_CHECKING:
@@ -111,28 +115,28 @@ def _by_parts(function: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
 @aliases(x="input", y="other")
 def add(x: Tensor, y: Tensor, name: str | None = None, *, alpha: float = 1, out: Tensor | None = None) -> Tensor:
     """Return `x + alpha * y`."""
-    return into(out, ops.add(x, y if alpha == 1 else y * alpha))
+    return into(out, ops.add(x, y if (alpha == 1) is True else y * alpha))
 
 
 @method
 @aliases(x="input", y="other")
 def add_(x: Tensor, y: Tensor, name: str | None = None, *, alpha: float = 1) -> Tensor:
     """Do `add` in place, and return `x`."""
-    return ops.add_(x, y if alpha == 1 else y * alpha)
+    return ops.add_(x, y if (alpha == 1) is True else y * alpha)
 
 
 @method
 @aliases(x="input", y="other")
 def subtract(x: Tensor, y: Tensor, name: str | None = None, *, alpha: float = 1, out: Tensor | None = None) -> Tensor:
     """Return `x - alpha * y`."""
-    return into(out, ops.subtract(x, y if alpha == 1 else y * alpha))
+    return into(out, ops.subtract(x, y if (alpha == 1) is True else y * alpha))
 
 
 @method
 @aliases(x="input", y="other")
 def subtract_(x: Tensor, y: Tensor, name: str | None = None, *, alpha: float = 1) -> Tensor:
     """Do `subtract` in place, and return `x`."""
-    return ops.subtract_(x, y if alpha == 1 else y * alpha)
+    return ops.subtract_(x, y if (alpha == 1) is True else y * alpha)
 
 
 def _truncated_quotient(x: Tensor, y: Tensor) -> Tensor:
@@ -213,17 +217,21 @@ def scale(
 def add_n(inputs: Tensor | Sequence[Tensor], name: str | None = None) -> Tensor:
     """Add up tensors of one shape and dtype. 0-D tensors may be among others of one element."""
     terms = [_tensor(term) for term in (inputs if isinstance(inputs, (list, tuple)) else [inputs])]
-    if len({(term._count, term.dtype) for term in terms}) != 1 or len({tuple(term.shape) for term in terms} - {()}) > 1:
+
+    def misfit() -> Exception:
         given = ", ".join(f"{term.dtype} {list(term.shape)}" for term in terms)
-        raise invalid(f"takes one or more tensors of one shape and dtype, not [{given}]")
+        return invalid(f"takes one or more tensors of one shape and dtype, not [{given}]")
+
+    require(len({term.dtype for term in terms}) == 1, misfit)
+    model = max(terms, key=lambda term: term.ndim)
+    require(every(same_shape(term.shape, model.shape) if term.ndim else model._count == 1 for term in terms), misfit)
     return functools.reduce(ops.add, terms) if len(terms) > 1 else ops.assign(terms[0])
 
 
 @method
 def increment(x: Tensor, value: float = 1.0, name: str | None = None) -> Tensor:
     """Add `value` in place to a tensor of one element, and return it."""
-    if _tensor(x)._count != 1:
-        raise invalid(f"takes a tensor of one element, but its shape is {list(x.shape)}")
+    require(_tensor(x)._count == 1, lambda: invalid(f"takes a tensor of one element, but its shape is {list(x.shape)}"))
     ops.scale_(x.detach(), 1, value)
     return x
 
@@ -271,9 +279,9 @@ def diff(
     if prepend is not None or append is not None:
         x = ops.concat([part for part in (prepend, x, append) if part is not None], axis)
     difference = operator.ne if x.dtype is DType.BOOL else operator.sub
-    length = x.shape[axis]
-    for _ in range(min(n, max(length, 1))):
-        x = difference(ops.slice(x, axis, 1, length, 1), ops.slice(x, axis, 0, -1, 1))
+    length = x._traced_shape[axis]
+    for _ in range(n if length == -1 else min(n, max(length, 1))):
+        x = difference(ops.slice(x, axis, 1, sys.maxsize, 1), ops.slice(x, axis, 0, -1, 1))
     return into(out, x)
 
 
@@ -295,15 +303,15 @@ def clip(
     Integers with a floating-point limit give float32.
     """
     low, high = _limit(min), _limit(max)
-    if low is not None and high is not None and low > high:
-        raise invalid(f"min is {low}, and must not exceed max, {high}")
+    if low is not None and high is not None and maybe(crossed := low > high):
+        require(crossed ^ True, lambda: invalid(f"min is {low}, and must not exceed max, {high}"))
     if isinstance(low, float) or isinstance(high, float):
         x = _inexact(x)
     smallest, largest = _finite_range(_tensor(x).dtype)
     low, high = smallest if low is None else low, largest if high is None else high
     if x.dtype in INTEGERS:
         # A limit that the dtype cannot hold must not wrap around.
-        low, high = (sorted((smallest, limit, largest))[1] for limit in (low, high))
+        low, high = (larger(smallest, smaller(limit, largest)) for limit in (low, high))
     return into(out, ops.clip(x, low, high))
 
 
@@ -312,7 +320,7 @@ def _limit(given: Any) -> float | None:
         return given
     if not hasattr(given, "item"):
         raise invalid(f"a limit must be a number or a tensor of one element, not {describe(given)}", TypeError)
-    return given.item()
+    return live(given).item()
 
 
 @functools.cache
@@ -407,7 +415,7 @@ def heaviside(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
 def logit(x: Tensor, eps: float | None = None, name: str | None = None) -> Tensor:
     """Return `log(x / (1 - x))`, with `x` first kept `eps` away from 0 and 1."""
     x = _inexact(x)
-    odds = ops.clip(_widened(x), eps, 1 - eps) if eps else _widened(x)
+    odds = ops.clip(_widened(x), eps, 1 - eps) if eps is not None and maybe(eps != 0) else _widened(x)
     return ops.log(odds / (1 - odds)).astype(x.dtype)
 
 

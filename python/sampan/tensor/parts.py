@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING
 from sampan import _C
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
+from sampan._tracing import either, hooks, is_tracing, same_shape
 from sampan.tensor._arguments import axis_of, integer, integers, shape_of
 from sampan.tensor._define import aliases, in_place, method
+from sampan.tensor._symbolic import every, larger, pick, require, smaller
 from sampan.tensor.attribute import _tensor
 from sampan.tensor.manipulation import strided_slice
 
@@ -41,6 +43,10 @@ def _memory(x: Tensor) -> Tensor:
 @method
 def as_strided(x: Tensor, shape: IntsLike, stride: IntsLike, offset: int = 0, name: str | None = None) -> Tensor:
     """View the storage of `x` through any strides, which count elements. `offset` counts bytes from its start."""
+    if is_tracing():
+        # Only the tensor that the graph is given knows where it lies in its storage.
+        like = ops.full(shape, 0, _tensor(x).dtype)
+        return hooks.host(as_strided, x, shape, stride, offset, like=like)
     start, rest = divmod(integer(offset), _tensor(x).itemsize)
     if rest:
         raise invalid(f"an offset of {offset} bytes is not a whole number of elements of {x.dtype}")
@@ -54,10 +60,12 @@ def unfold(x: Tensor, axis: int, size: int, step: int, name: str | None = None) 
     shape = list(shape_of(x)) or [1]
     axis, size, step = axis_of(axis, shape), integer(size), integer(step)
     length, strides = shape[axis], _row_major_strides(shape)
-    if not 0 <= size <= length or step < 1:
-        raise invalid(f"windows of {size} in steps of {step} do not suit axis {axis} of shape {list(x.shape)}")
+    require(
+        every([size >= 0, size <= length, step >= 1]),
+        lambda: invalid(f"windows of {size} in steps of {step} do not suit axis {axis} of shape {list(x.shape)}"),
+    )
     shape[axis], within = (length - size) // step + 1, strides[axis]
-    strides[axis] *= min(step, length)
+    strides[axis] *= smaller(step, length)
     return ops.as_strided(x, [*shape[: x.ndim], size], [*strides[: x.ndim], within], 0)
 
 
@@ -67,19 +75,25 @@ def crop(x: Tensor, shape: IntsLike | None = None, offsets: IntsLike | None = No
     sizes = [-1] * x.ndim if shape is None else integers(shape)
     starts = [0] * x.ndim if offsets is None else integers(offsets)
     blocks = list(zip(starts, sizes, whole, strict=False))
-    fits = all(start >= 0 and size >= -1 and start + max(size, 0) <= length for start, size, length in blocks)
-    if not fits or not len(sizes) == len(starts) == x.ndim:
-        raise invalid(f"a block of shape {sizes} at {starts} does not lie in shape {whole}")
-    ends = [length if size == -1 else start + size for start, size, length in blocks]
-    return ops.assign(strided_slice(x, range(x.ndim), starts, ends, [1] * x.ndim))
+    fits = every((start >= 0) & (size >= -1) & (start + larger(size, 0) <= length) for start, size, length in blocks)
+    require(
+        len(sizes) == len(starts) == x.ndim and fits,
+        lambda: invalid(f"a block of shape {sizes} at {starts} does not lie in shape {whole}"),
+    )
+    sizes = [pick(size == -1, length - start, size) for start, size, length in blocks]
+    ends = [start + size for start, size in zip(starts, sizes, strict=True)]
+    # The reshape tells a graph the lengths, which it cannot work out from starts that it does not know.
+    return ops.reshape(ops.assign(strided_slice(x, range(x.ndim), starts, ends, [1] * x.ndim)), sizes)
 
 
 @method
 def split_with_sizes(self: Tensor, split_sizes: IntsLike, dim: int = 0) -> list[Tensor]:
     """View the consecutive pieces of the given lengths along `dim`."""
     sizes, pieces, start = integers(split_sizes), [], 0
-    if min(sizes, default=0) < 0 or sum(sizes) != self.shape[axis_of(dim, self.shape)]:
-        raise invalid(f"the lengths {sizes} do not make up axis {dim} of shape {list(self.shape)}")
+    require(
+        every([*(size >= 0 for size in sizes), sum(sizes) == self.shape[axis_of(dim, self.shape)]]),
+        lambda: invalid(f"the lengths {sizes} do not make up axis {dim} of shape {list(self.shape)}"),
+    )
     for size in sizes:
         pieces.append(ops.slice(self, dim, start, start := start + size, 1))
     return pieces
@@ -92,8 +106,11 @@ def _replaced(x: Tensor, part_of: Callable[[Tensor], Tensor], value: Tensor, mis
     """`value` must have the part's shape, or `misfit` is raised. If that is None, it broadcasts."""
     result = ops.assign(x)
     part = part_of(result)
-    if misfit and shape_of(value) != part.shape:
-        raise invalid(f"the values must have shape {list(part.shape)}, but have {list(value.shape)}", misfit)
+    if misfit:
+        require(
+            same_shape(shape_of(value), part.shape),
+            lambda: invalid(f"the values must have shape {list(part.shape)}, but have {list(value.shape)}", misfit),
+        )
     _C.write(part, _tensor(value).astype(x.dtype))
     return result
 
@@ -167,9 +184,9 @@ def set_(
 def resize_(x: Tensor, shape: IntsLike, fill_zero: bool = False, name: str | None = None) -> Tensor:
     """Give `x` any shape, keeping its first elements in row-major order. New ones are always 0."""
     lengths, flat = integers(shape), ops.flatten(x, 0, -1)
-    if min(lengths, default=0) < 0:
-        raise invalid(f"shape {lengths} has a negative length")
+    require(every(length >= 0 for length in lengths), lambda: invalid(f"shape {lengths} has a negative length"))
     count = math.prod(lengths)
-    flat = flat[:count] if count <= len(flat) else ops.concat([flat, ops.full([count - len(flat)], 0, x.dtype)], 0)
-    _C.replace(x, ops.reshape(flat, lengths))
+    added = count - flat.shape[0]
+    elements = either(added <= 0, lambda: flat[:count], lambda: ops.concat([flat, ops.full([added], 0, x.dtype)], 0))
+    _C.replace(x, ops.reshape(elements, lengths))
     return x

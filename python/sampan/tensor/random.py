@@ -13,6 +13,7 @@ from sampan._types import dtype as DType
 from sampan.framework.dtype import _or_default
 from sampan.tensor._arguments import created, integers, shape_of, spread
 from sampan.tensor._define import aliases, into, method
+from sampan.tensor._symbolic import larger, require
 from sampan.tensor.attribute import _tensor, broadcast_shape, finfo, iinfo
 from sampan.tensor.math import _fill_where
 
@@ -247,7 +248,7 @@ def multinomial(
 
 def _unit_draws(count: int, seed: int) -> Tensor:
     """Draw a column from [0, 1). A seed of at least 0 selects a stream of its own."""
-    return ops.uniform([count, 1], DType.FLOAT64, 0, 1, max(seed + 1, 0) % 2**63)
+    return ops.uniform([count, 1], DType.FLOAT64, 0, 1, larger(seed + 1, 0) & (2**63 - 1))
 
 
 @method
@@ -271,7 +272,7 @@ def top_p_sampling(
         raise invalid(f"mode must be 'truncated' or 'non-truncated', not {mode!r}")
     if len(shape_of(x)) != 2:
         raise invalid(f"the probabilities must be a matrix, not of shape {list(x.shape)}")
-    column = [len(x), 1]
+    column = [x.shape[0], 1]
     ordered, positions = ops.sort(x.detach(), 1, True)
     weights = ordered.astype(DType.FLOAT64)
     room = ops.reshape(ps, column).astype(DType.FLOAT64) - (ops.cumsum(weights, 1) - weights)
@@ -279,9 +280,9 @@ def top_p_sampling(
     if threshold is not None:
         weights = _fill_where(ordered < ops.reshape(threshold, column), 0, weights)
     if topp_seed is None:
-        draws = _unit_draws(len(x), seed)
+        draws = _unit_draws(x.shape[0], seed)
     else:
-        draws = ops.concat([_unit_draws(1, own) for own in integers(ops.reshape(topp_seed, [len(x)]))], 0)
+        draws = ops.concat([_unit_draws(1, own) for own in integers(ops.reshape(topp_seed, [x.shape[0]]))], 0)
     bounds = ops.cumsum(weights, 1)
     rank = ops.searchsorted(bounds[:, :-1], draws * bounds[:, -1:], False)
     drawn = ops.take_along_axis(ordered, rank, 1), ops.take_along_axis(positions, rank, 1)
@@ -320,8 +321,7 @@ def bernoulli_(x: Tensor, p: float | Tensor = 0.5, name: str | None = None) -> T
 @aliases(lam="lambd")
 def exponential_(x: Tensor, lam: float = 1.0, name: str | None = None) -> Tensor:
     """Fill `x` with draws from the exponential distribution of rate `lam`."""
-    if not lam > 0:
-        raise invalid(f"the rate is {lam}, and must be above 0")
+    require(lam > 0, lambda: invalid(f"the rate is {lam}, and must be above 0"))
     return _filled(x, ops.log1p(-ops.uniform(shape_of(x), x.dtype, 0, 1, 0)) / -lam)
 
 
@@ -344,8 +344,7 @@ def geometric_(x: Tensor, probs: float | Tensor, name: str | None = None) -> Ten
     """Fill `x` with the waiting times for a success of probability `probs`, not rounded up to whole trials."""
     dtype = _wide_dtype(x)
     chance = probs.astype(dtype) if isinstance(probs, Tensor) else ops.full((), probs, dtype)
-    if not ops.all((chance > 0) & (chance <= 1), (), False):
-        raise invalid("a probability must be above 0 and at most 1")
+    require((chance > 0) & (chance <= 1), lambda: invalid("a probability must be above 0 and at most 1"))
     return _filled(x, ops.log(ops.uniform(x.shape, dtype, finfo(dtype).tiny, 1, 0)) / ops.log1p(-chance))
 
 

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-import builtins
 import math
 from typing import TYPE_CHECKING
 
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
+from sampan._tracing import either
 from sampan._types import COMPLEXES, INEXACT
 from sampan._types import dtype as DType
 from sampan.tensor._arguments import axis_of, index_dtype
 from sampan.tensor._define import _store, aliases, in_place, into, method
-from sampan.tensor.attribute import _tensor, broadcast_shape
+from sampan.tensor._symbolic import every, larger, pick, require
+from sampan.tensor.attribute import _tensor
 from sampan.tensor.math import _fill_where, _inexact, _widened
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from sampan._typing import DTypeLike, IntLike, IntsLike
 
 __all__ = [
@@ -52,6 +55,11 @@ __all__ = [
 
 def _axes(axis: IntsLike | None) -> IntsLike:
     return () if axis is None else axis
+
+
+def _extreme(reduce: Callable[..., Tensor], x: Tensor, axes: IntsLike, keepdim: bool) -> Tensor:
+    """Do `ops.max` or `ops.min`, but give 0 where there are no elements."""
+    return either(x._count > 0, lambda: reduce(x, axes, keepdim), lambda: ops.sum(x, axes, keepdim))
 
 
 def _as(x: Tensor, dtype: DTypeLike | None) -> Tensor:
@@ -216,7 +224,7 @@ def logsumexp(
     """Return `log(sum(exp(x)))` along `axis`, or over all elements, without overflow."""
     x, axes = _inexact(x), _axes(axis)
     wide = _widened(x)
-    peak = (ops.max if x._count else ops.sum)(wide.detach(), axes, True)
+    peak = _extreme(ops.max, wide.detach(), axes, True)
     peak = _fill_where(ops.isinf(peak), 0, peak)
     total = ops.sum(ops.exp(wide - peak), axes, keepdim)
     return into(out, (ops.log(total) + ops.reshape(peak, total.shape)).astype(x.dtype))
@@ -227,8 +235,8 @@ def _variance(x: Tensor, axis: IntsLike | None, keepdim: bool, correction: float
     x, axes = _widened(_inexact(x, DType.FLOAT64)), _axes(axis)
     deviation = x - ops.mean(x, axes, True)
     squares = ops.sum(ops.square(abs(deviation) if x.dtype in COMPLEXES else deviation), axes, keepdim)
-    freedom = x._count // builtins.max(squares._count, 1) - correction
-    return squares / builtins.max(freedom, 0) if x._count else squares * math.nan
+    freedom = x._count // larger(squares._count, 1) - correction
+    return squares / pick(x._count > 0, larger(freedom, 0), math.nan)
 
 
 @method
@@ -271,23 +279,27 @@ def trace(x: Tensor, offset: int = 0, axis1: int = 0, axis2: int = 1, name: str 
 @method
 def reduce_as(x: Tensor, target: Tensor, name: str | None = None) -> Tensor:
     """Add up `x` along the axes that broadcasting `target` to its shape would repeat."""
-    shape = _tensor(target).shape
-    if broadcast_shape(_tensor(x).shape, shape) != x.shape:
-        raise invalid(f"shape {list(x.shape)} does not reduce to {list(shape)}")
-    # An empty list of axes would mean all of them, so there is always one more.
-    axes = [axis for axis, length in enumerate([1] * (x.ndim + 1 - len(shape)) + shape) if length == 1]
-    return ops.reshape(sum(ops.unsqueeze(x, 0), axes), shape)
+    shape, given = _tensor(target).shape, _tensor(x).shape
+    padded = [1] * (x.ndim - len(shape)) + shape
+    require(
+        len(padded) == x.ndim and every((n == 1) | (n == own) for n, own in zip(padded, given, strict=True)),
+        lambda: invalid(f"shape {list(given)} does not reduce to {list(shape)}"),
+    )
+    # Each axis gets one before it, which holds what is added up. No axes would mean all, so there is one more.
+    pairs = [n for own, kept in zip(given, padded, strict=True) for n in (pick(kept == 1, own, 1), kept)]
+    return ops.reshape(sum(ops.reshape(x, [*pairs, 1]), range(0, len(pairs) + 1, 2)), shape)
 
 
 @method
 def renorm(x: Tensor, p: float, axis: int, max_norm: float) -> Tensor:
     """Shrink each slice along `axis` whose `p`-norm is above `max_norm`, until it has that norm."""
-    if not (p > 0 and max_norm >= 0):
-        raise invalid(f"p must be above 0 and max_norm at least 0, not {p} and {max_norm}")
+    require(
+        p > 0 and max_norm >= 0, lambda: invalid(f"p must be above 0 and max_norm at least 0, not {p} and {max_norm}")
+    )
     wide = ops.unsqueeze(_widened(x), -1)
     others = [other for other in range(wide.ndim) if other != axis_of(axis, x.shape)]
-    if p == math.inf and x._count:
-        norm = ops.max(abs(wide), others, True)
+    if p == math.inf:
+        norm = _extreme(ops.max, abs(wide), others, True)
     else:
         zero = wide == 0
         total = ops.sum(_fill_where(zero, 0, abs(_fill_where(zero, 1, wide)) ** p), others, True)
@@ -387,7 +399,7 @@ def _trapezoids(y: Tensor, x: Tensor | None, dx: float | Tensor | None, axis: in
     last = axis_of(axis, y.shape, IndexError) - y.ndim
     later, earlier = ((..., part, *[slice(None)] * (-1 - last)) for part in (slice(1, None), slice(-1)))
     if x is not None:
-        x = ops.reshape(x, [len(x)] + [1] * (-1 - last)) if _tensor(x).ndim == 1 else x
+        x = ops.reshape(x, [x.shape[0]] + [1] * (-1 - last)) if _tensor(x).ndim == 1 else x
         dx = x[later] - x[earlier]
     return (y[later] + y[earlier]) * (1 if dx is None else dx) / 2
 

@@ -12,9 +12,10 @@ from sampan._errors import describe, invalid
 from sampan._types import HALVES
 from sampan._types import dtype as DType
 from sampan.framework.dtype import _or_default
-from sampan.tensor._arguments import index_dtype
+from sampan.tensor._arguments import index_dtype, integer
 from sampan.tensor._convert import to_tensor
 from sampan.tensor._define import aliases, into, method
+from sampan.tensor._symbolic import require
 
 if TYPE_CHECKING:
     from sampan._typing import DTypeLike
@@ -191,8 +192,8 @@ def kthvalue(
     x: Tensor, k: int, axis: int | None = None, keepdim: bool = False, name: str | None = None
 ) -> tuple[Tensor, Tensor]:
     """Return the `k`-th smallest element along `axis`, counting from 1, and its position."""
-    if k < 1:
-        raise invalid(f"k must be at least 1, but is {k}")
+    count = integer(k)
+    require(count >= 1, lambda: invalid(f"k must be at least 1, but is {count}"))
     axis = -1 if axis is None else axis
     values, indices = _ranked(ops.topk, x, k, axis, False)
     if x.ndim == 0:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
+from sampan._tracing import either, hooks, is_symbolic
 from sampan._types import INEXACT
 from sampan._types import dtype as DType
 from sampan.tensor._arguments import axis_of, index_dtype
@@ -75,11 +76,13 @@ def isin(
 ) -> Tensor:
     """Test which elements of `x` are among those of `test_x`, or with `invert` are not."""
     x, test_x = _comparable(_tensor(x, TypeError).detach(), _tensor(test_x, TypeError).detach())
-    if test_x._count == 0:
-        return ops.full(x.shape, bool(invert), DType.BOOL)
-    members = ops.sort(ops.flatten(test_x, 0, -1), 0, False)[0]
-    nearest = ops.index_get(members, [ops.searchsorted(members[:-1], x, False)], 0)
-    return nearest != x if invert else nearest == x
+
+    def search() -> Tensor:
+        members = ops.sort(ops.flatten(test_x, 0, -1), 0, False)[0]
+        nearest = ops.index_get(members, [ops.searchsorted(members[:-1], x, False)], 0)
+        return nearest != x if invert else nearest == x
+
+    return either(test_x._count > 0, search, lambda: ops.full(x.shape, bool(invert), DType.BOOL))
 
 
 def _slices(x: Tensor, axis: int | None) -> tuple[Tensor, int, Tensor]:
@@ -89,26 +92,29 @@ def _slices(x: Tensor, axis: int | None) -> tuple[Tensor, int, Tensor]:
         x = ops.flatten(x, 0, -1)
     axis = 0 if axis is None else axis_of(axis, x.shape)
     moved = moveaxis(x, axis, 0)
-    return x, axis, ops.reshape(moved, [len(moved), math.prod(moved.shape[1:])])
+    return x, axis, ops.reshape(moved, [moved.shape[0], math.prod(moved.shape[1:])])
 
 
 def _row_order(rows: Tensor) -> Tensor:
     """Sort rows as a dictionary does. Each round merges neighbouring columns into one that orders as the pair does."""
-    columns = rows.T if rows._count else ops.full([1, len(rows)], 0, DType.INT64)
+    count, width = rows.shape
+    if is_symbolic(width):
+        return hooks.host(_row_order, rows, like=ops.full([count], 0, DType.INT64))
+    columns = ops.full([1, count], 0, DType.INT64) if 0 in rows._traced_shape else rows.T
     while len(columns) > 1:
         ranks = ops.searchsorted(ops.sort(columns, 1, False)[0], columns, False)
         if len(ranks) % 2:
             ranks = ops.concat([ranks, ranks[-1:]], 0)
-        columns = ranks[::2] * len(rows) + ranks[1::2]
+        columns = ranks[::2] * count + ranks[1::2]
     return ops.sort(columns[0], 0, False)[1]
 
 
 def _runs(rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Return where each run of equal rows starts, the run that each row is in, and each run's length."""
-    is_first = ops.full([len(rows)], True, DType.BOOL)
+    is_first = ops.full([rows.shape[0]], True, DType.BOOL)
     is_first[1:] = ops.any(rows[1:] != rows[:-1], 1, False)
     starts = ops.nonzero(is_first)[:, 0]
-    bounds = ops.concat([starts, ops.full([1], len(rows), DType.INT64)], 0)
+    bounds = ops.concat([starts, ops.full([1], rows.shape[0], DType.INT64)], 0)
     return starts, ops.cumsum(is_first.astype(DType.INT64), 0) - 1, bounds[1:] - starts
 
 

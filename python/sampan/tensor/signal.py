@@ -7,11 +7,13 @@ import numbers
 
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
+from sampan._tracing import same_shape
 from sampan._types import COMPLEXES
 from sampan._types import dtype as DType
 from sampan.tensor._arguments import shape_of
 from sampan.tensor._define import method
-from sampan.tensor.linalg import _misshapen
+from sampan.tensor._symbolic import larger, require, smaller, surely
+from sampan.tensor.linalg import _misshapen, _require_shapes
 
 # `frame` and `overlap_add` are public only in sampan.signal.
 __all__ = ["istft", "stft"]
@@ -23,7 +25,7 @@ def _check_framing(axis: int, **lengths: int) -> None:
     if axis not in (0, -1):
         raise invalid(f"axis must be 0 or -1, not {axis!r}")
     for name, length in lengths.items():
-        if not isinstance(length, numbers.Integral) or length <= 0:
+        if not isinstance(length, numbers.Integral) or surely(length <= 0):
             raise invalid(f"{name} must be a positive integer, not {length!r}")
 
 
@@ -37,11 +39,11 @@ def _framed(x: Tensor, shape: list[int], steps: list[int], axis: int) -> Tensor:
 
 def _frames(x: Tensor, frame_length: int, hop_length: int, axis: int) -> Tensor:
     _check_framing(axis, frame_length=frame_length, hop_length=hop_length)
-    if not shape_of(x) or x.shape[axis] < frame_length:
-        raise _misshapen(f"at least {frame_length} samples along axis {axis}", x)
+    fits = bool(shape_of(x)) and x.shape[axis] >= frame_length
+    require(fits, lambda: _misshapen(f"at least {frame_length} samples along axis {axis}", x))
     count = 1 + (x.shape[axis] - frame_length) // hop_length
     order = 1 if axis == 0 else -1
-    return _framed(x, [count, frame_length][::order], [min(hop_length, x.shape[axis]), 1][::order], axis)
+    return _framed(x, [count, frame_length][::order], [smaller(hop_length, x.shape[axis]), 1][::order], axis)
 
 
 def frame(x: Tensor, frame_length: int, hop_length: int, axis: int = -1, name: str | None = None) -> Tensor:
@@ -52,11 +54,11 @@ def frame(x: Tensor, frame_length: int, hop_length: int, axis: int = -1, name: s
 def overlap_add(x: Tensor, hop_length: int, axis: int = -1, name: str | None = None) -> Tensor:
     """Add up frames, laid out as `frame` gives them, each `hop_length` after the one before."""
     _check_framing(axis, hop_length=hop_length)
-    if len(shape_of(x)) < 2 or x.shape[1 if axis == 0 else -2] < hop_length:
-        raise _misshapen(f"frames no shorter than the hop of {hop_length}", x)
+    fits = len(shape_of(x)) >= 2 and x.shape[1 if axis == 0 else -2] >= hop_length
+    require(fits, lambda: _misshapen(f"frames no shorter than the hop of {hop_length}", x))
     count, frame_length = x.shape[:2] if axis == 0 else x.shape[:-3:-1]
     length = (count - 1) * hop_length + frame_length
-    positions = _frames(ops.arange(0, max(length, frame_length), 1, DType.INT64), frame_length, hop_length, axis)
+    positions = _frames(ops.arange(0, larger(length, frame_length), 1, DType.INT64), frame_length, hop_length, axis)
     shape = [length, *x.shape[2:]] if axis == 0 else [*x.shape[:-2], length]
     positions = positions[:count] if axis == 0 else positions[:, :count]  # There may be no frame.
     return ops.index_put(ops.full(shape, 0, x.dtype), x, [positions], 0 if axis == 0 else x.ndim - 2, "add")
@@ -74,8 +76,9 @@ def _window(window: Tensor | None, length: int | None, n_fft: int, x: Tensor) ->
         raise invalid(f"win_length must be in [1, n_fft], but they are {length} and {n_fft}", AssertionError)
     if window is None:
         window = ops.real(ops.full([length], 1, x.dtype))
-    elif shape_of(window) != [length]:
-        raise _misshapen(f"a window of shape [{length}]", window, error=AssertionError)
+    _require_shapes(
+        same_shape(shape_of(window), [length]), f"a window of shape [{length}]", window, error=AssertionError
+    )
     before = (n_fft - length) // 2
     return ops.unsqueeze(window if length == n_fft else _padded(window, before, n_fft - length - before), 1)
 
@@ -105,8 +108,8 @@ def stft(
     With `center`, a frame lies around its time, and not after it. By default a real signal gives only the frequencies
     that are not negative.
     """
-    if len(shape_of(x)) not in (1, 2) or not 0 < n_fft <= x.shape[-1]:
-        raise _misshapen(f"a vector or matrix with at least n_fft={n_fft} > 0 samples", x, error=AssertionError)
+    fits = len(shape_of(x)) in (1, 2) and 0 < n_fft <= x.shape[-1]
+    _require_shapes(fits, f"a vector or matrix with at least n_fft={n_fft} > 0 samples", x, error=AssertionError)
     hop_length = _hop(hop_length, n_fft, math.inf)
     window = _window(window, win_length, n_fft, x)
     is_real = x.dtype not in COMPLEXES and window.dtype not in COMPLEXES
@@ -143,10 +146,8 @@ def istft(
     from sampan import fft
 
     frequencies = n_fft // 2 + 1 if onesided else n_fft
-    if len(shape_of(x)) not in (2, 3) or x.shape[-2] != frequencies:
-        raise _misshapen(
-            f"one matrix, or a batch, with a row for each of {frequencies} frequencies", x, error=AssertionError
-        )
+    rule = f"one matrix, or a batch, with a row for each of {frequencies} frequencies"
+    _require_shapes(len(shape_of(x)) in (2, 3) and x.shape[-2] == frequencies, rule, x, error=AssertionError)
     hop_length = _hop(hop_length, n_fft, n_fft if win_length is None else win_length)
     window = _window(window, win_length, n_fft, x)
     if onesided if return_complex else window.dtype in COMPLEXES:
@@ -155,6 +156,8 @@ def istft(
     start = n_fft // 2 if center else 0
     part = slice(start, -start or None) if length is None else slice(start, start + length)
     overlap = overlap_add(ops.broadcast_to(ops.square(window), [n_fft, x.shape[-1]]), hop_length)[part]
-    if (abs(overlap) < _LEAST_OVERLAP).any():
-        raise invalid(f"windows {hop_length} apart leave some samples with no weight, so those cannot be restored")
+    require(
+        ~(abs(overlap) < _LEAST_OVERLAP),
+        lambda: invalid(f"windows {hop_length} apart leave some samples with no weight, so those cannot be restored"),
+    )
     return overlap_add(frames * window, hop_length)[..., part] / overlap

@@ -6,14 +6,18 @@ import math
 
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
+from sampan._tracing import either
 from sampan._types import dtype as DType
-from sampan.tensor._arguments import integer, shape_of
+from sampan.tensor._arguments import fixed, shape_of
 from sampan.tensor._define import aliases, into, method
+from sampan.tensor._symbolic import every, larger
+from sampan.tensor.attribute import _tensor
 from sampan.tensor.creation import eye
 from sampan.tensor.decomposition import _nothing, _permutation, eigh, eigvalsh
-from sampan.tensor.linalg import _adjoint, _misshapen, _sides, matrix_norm
+from sampan.tensor.linalg import _adjoint, _require_shapes, _sides, matrix_norm
 from sampan.tensor.manipulation import matrix_transpose
 from sampan.tensor.math import _fill_where
+from sampan.tensor.reduction import _extreme
 
 # `matrix_exp`, `matrix_rank` and `triangular_solve` are public only in sampan.linalg.
 __all__ = [
@@ -40,7 +44,7 @@ def solve(x: Tensor, y: Tensor, left: bool = True, name: str | None = None, *, o
     """Solve `x @ result = y`, or else `result @ x = y`. On the left, `y` may be a vector, or one for each matrix."""
     if not left:
         return into(out, ops.contiguous(matrix_transpose(ops.solve(matrix_transpose(x), matrix_transpose(y)))))
-    if len(shape_of(y)) == 1 or y.shape == shape_of(x)[:-1]:
+    if len(shape_of(y)) == 1 or y._traced_shape == _tensor(x)._traced_shape[:-1]:
         return into(out, ops.squeeze(ops.solve(x, ops.unsqueeze(y, -1)), -1))
     return into(out, ops.solve(x, y))
 
@@ -103,7 +107,7 @@ def slogdet(x: Tensor, name: str | None = None) -> Tensor:
 @method
 def matrix_power(x: Tensor, n: int, name: str | None = None) -> Tensor:
     """Raise each matrix to a whole power, which may be negative."""
-    n = integer(n)
+    n = fixed(n, "the power")
     if n == 0:
         # `x` takes part so that it gets its gradient of zero.
         return ops.where(ops.full((), True, DType.BOOL), _identity(x), x)
@@ -124,7 +128,7 @@ def matrix_exp(x: Tensor, name: str | None = None) -> Tensor:
 
 def _rounding(x: Tensor) -> float:
     """Return how far, as a share of the largest, rounding may move a singular value."""
-    return max(_sides(x)) * (2.0**-52 if x.dtype in (DType.FLOAT64, DType.COMPLEX128) else 2.0**-23)
+    return larger(*_sides(x)) * (2.0**-52 if x.dtype in (DType.FLOAT64, DType.COMPLEX128) else 2.0**-23)
 
 
 def _per_matrix(number: float | Tensor, values: Tensor) -> Tensor:
@@ -137,7 +141,7 @@ def _per_matrix(number: float | Tensor, values: Tensor) -> Tensor:
 
 def _significant(values: Tensor, relative: float | Tensor, absolute: float | Tensor = 0) -> Tensor:
     sizes = abs(values.detach())
-    largest = ops.max(sizes, -1, True) if sizes.shape[-1] else sizes
+    largest = _extreme(ops.max, sizes, -1, True)
     return sizes > ops.maximum(largest * _per_matrix(relative, sizes), _per_matrix(absolute, sizes))
 
 
@@ -191,14 +195,15 @@ def lstsq(
     if driver not in ("gels", "gelsy", "gelsd", "gelss"):
         raise invalid(f"driver must be 'gels', 'gelsy', 'gelsd' or 'gelss', not {driver!r}")
     rows, columns = _sides(x)
-    if _sides(y)[0] != rows:
-        raise _misshapen("matrices with equally many rows", x, y)
+    _require_shapes(_sides(y)[0] == rows, "matrices with equally many rows", x, y)
     u, values, vh = ops.svd(x)
     kept = _significant(values, 0 if driver == "gels" else _rounding(x) if rcond is None or rcond < 0 else rcond)
     solution = _inverted(_adjoint(y) @ u, values, vh, kept)
-    residuals = _nothing(values.dtype)
-    if driver != "gelsy" and rows > columns and (driver == "gels" or kept.all()):
-        residuals = ops.sum(ops.square(abs(x @ solution - y)), -2, False)
+    residuals = either(
+        driver != "gelsy" and every([rows > columns, driver == "gels" or kept.all().item()]),
+        lambda: ops.sum(ops.square(abs(x @ solution - y)), -2, False),
+        lambda: _nothing(values.dtype),
+    )
     rank = _nothing(DType.INT64) if driver == "gels" else ops.cast(kept.sum(-1), DType.INT32)
     return solution, residuals, rank, values if driver in ("gelsd", "gelss") else _nothing(values.dtype)
 
@@ -209,6 +214,6 @@ def cond(x: Tensor, p: float | str | None = None, name: str | None = None) -> Te
     if p is not None and p not in (2, -2):
         return matrix_norm(x, p) * matrix_norm(inverse(x), p)
     values = ops.svdvals(x)
-    if not values.shape[-1]:
+    if values._traced_shape[-1] == 0:
         return ops.sum(values, -1, False)
     return values[..., -1] / values[..., 0] if p == -2 else values[..., 0] / values[..., -1]

@@ -10,6 +10,7 @@ from sampan._types import INEXACT
 from sampan._types import dtype as DType
 from sampan.tensor._define import aliases, in_place, into, method
 from sampan.tensor._generated import lgamma, lgamma_
+from sampan.tensor._symbolic import require
 from sampan.tensor.attribute import _tensor
 from sampan.tensor.math import _fill_where, _inexact, _promoted, _widened
 
@@ -70,8 +71,7 @@ def multigammaln(x: Tensor, p: int, name: str | None = None) -> Tensor:
 
 
 def _not_negative(name: str, x: Tensor) -> Tensor:
-    if ops.any(_tensor(x) < 0, (), False):
-        raise invalid(f"{name} has an element below 0")
+    require(~(_tensor(x) < 0), lambda: invalid(f"{name} has an element below 0"))
     return x
 
 
@@ -108,10 +108,14 @@ def signbit(x: Tensor, name: str | None = None) -> Tensor:
     return ops.copysign(ops.full((), 1, x.dtype), x) < 0
 
 
+def _sign(number: float) -> float:
+    return ops.copysign(ops.full((), 1, DType.FLOAT64), ops.full((), number, DType.FLOAT64)).item()
+
+
 @method
 def copysign(x: Tensor, y: Tensor | float, name: str | None = None) -> Tensor:
     """Return the magnitude of `x` with the sign bit of `y`."""
-    x, y = _promoted(x, y if isinstance(y, Tensor) else ops.full((), math.copysign(1, y), _tensor(x).dtype))
+    x, y = _promoted(x, y if isinstance(y, Tensor) else ops.full((), _sign(y), _tensor(x).dtype))
     if x.dtype in INEXACT:
         return ops.copysign(x, y)
     return ops.where((x < 0) == (y < 0), x, x if x.dtype is DType.BOOL else -x)

@@ -10,12 +10,15 @@ from typing import TYPE_CHECKING, Any
 
 from sampan._C import Tensor, ops
 from sampan._errors import describe, invalid
+from sampan._tracing import either, same_shape, to_float
 from sampan._types import INEXACT, INTEGERS
 from sampan._types import dtype as DType
 from sampan.tensor._arguments import axis_of, integer, integers, shape_of
 from sampan.tensor._define import aliases, into, method
+from sampan.tensor._symbolic import every, larger, maybe, pick, require, surely
 from sampan.tensor.attribute import _tensor
 from sampan.tensor.math import _fill_where, _inexact, _widened
+from sampan.tensor.reduction import _extreme
 
 if TYPE_CHECKING:
     from sampan._typing import IntLike, IntsLike
@@ -54,8 +57,11 @@ def _in_order(lines: Tensor, skip_nan: bool) -> tuple[Tensor, Tensor, Tensor, Te
 
     Unless NaN is skipped, it is all that counts in a row that has one. An empty row is taken for one NaN.
     """
-    if lines.shape[1] == 0:
-        lines = ops.concat([_inexact(lines), ops.full([len(lines), 1], math.nan, _inexact(lines).dtype)], 1)
+    rows, width = lines.shape
+    if surely(width == 0):
+        lines = _inexact(lines)
+    if lines.dtype in INEXACT and maybe(width == 0):
+        lines = ops.concat([lines, ops.full([rows, pick(width == 0, 1, 0)], math.nan, lines.dtype)], 1)
     count = ops.sum((lines == lines).astype(DType.INT64), 1, True)
     spoilt = count == 0 if skip_nan else count < lines.shape[1]
     values, positions = ops.sort(lines, 1, False)
@@ -126,7 +132,7 @@ def nanmedian(
 ) -> Any:
     """Do `median` over any axes, passing over NaN. Integers stay integers."""
     result = _median(_tensor(x, TypeError), axis, keepdim, mode, skip_nan=True)
-    return result.astype(x.dtype) if mode == "avg" and x._count else result
+    return result.astype(x.dtype) if mode == "avg" and 0 not in x._traced_shape else result
 
 
 _ROUNDINGS: dict[str, Callable[[Tensor], Tensor]] = {
@@ -143,8 +149,10 @@ def _fractions(q: Any) -> list[float]:
     fractions = list(given) if isinstance(given, (list, tuple)) else [given]
     if not all(isinstance(item, numbers.Real) for item in fractions):
         raise invalid(f"q must be a number, or a list or vector of them, not {describe(given)}", TypeError)
-    if not fractions or not all(0 <= item <= 1 for item in fractions):
-        raise invalid(f"q must be one or more numbers from 0 to 1, not {describe(given)}")
+    require(
+        bool(fractions) and every((item >= 0) & (item <= 1) for item in fractions),
+        lambda: invalid(f"q must be one or more numbers from 0 to 1, not {describe(given)}"),
+    )
     return fractions
 
 
@@ -209,9 +217,12 @@ def _tally(bins: Tensor, count: int, weights: Tensor | None) -> Tensor:
     """Add up, for each of `count` bins, the weights of the elements in it, or count them."""
     if weights is None:
         weights = ops.full((), 1, DType.INT64)
-    elif shape_of(weights) != bins.shape:
-        raise invalid(f"the weights must have shape {list(bins.shape)}, but have {list(weights.shape)}")
     else:
+        shape = shape_of(weights)
+        require(
+            same_shape(shape, bins.shape),
+            lambda: invalid(f"the weights must have shape {list(bins.shape)}, but have {list(shape)}"),
+        )
         weights = weights.detach().astype(DType.FLOAT64)
     return ops.index_put(ops.full([count], 0, weights.dtype), weights, [bins], 0, "add")
 
@@ -219,7 +230,7 @@ def _tally(bins: Tensor, count: int, weights: Tensor | None) -> Tensor:
 def _extremes(x: Tensor) -> tuple[Any, Any]:
     """Return the least and the greatest element other than NaN."""
     present = x[x == x] if x.dtype in INEXACT else x
-    return (ops.min(present, (), False).item(), ops.max(present, (), False).item()) if present._count else (0, 0)
+    return _extreme(ops.min, present, (), False).item(), _extreme(ops.max, present, (), False).item()
 
 
 @method
@@ -228,24 +239,31 @@ def bincount(x: Tensor, weights: Tensor | None = None, minlength: IntLike = 0, n
     if _tensor(x).dtype not in INTEGERS:
         raise invalid(f"takes integers, not {x.dtype}", TypeError)
     (least, most), length = _extremes(x), integer(minlength)
-    if x.ndim != 1 or least < 0 or length < 0:
-        given = f"shape {list(x.shape)}, a least element of {least} and minlength {length}"
-        raise invalid(f"takes a vector and nothing negative, but got {given}")
-    totals = _tally(x, max(most + 1 if len(x) else 0, length), weights)
+    require(
+        every([x.ndim == 1, least >= 0, length >= 0]),
+        lambda: invalid(
+            "takes a vector and nothing negative, "
+            f"but got shape {list(x.shape)}, a least element of {least} and minlength {length}"
+        ),
+    )
+    totals = _tally(x, larger(most + (x._count > 0), length), weights)
     return totals.astype(weights.dtype) if weights is not None and weights.dtype in INEXACT else totals
 
 
 def _limits(x: Tensor, low: float, high: float, from_data: bool, margin: float) -> tuple[float, float]:
     """Return the range that the bins cover. If it is one point, it grows by `margin` on each side."""
-    low, high = _extremes(x) if from_data else (float(low), float(high))
-    if not (low <= high and math.isfinite(high - low)):
-        raise invalid(f"the range from {low} to {high} must be finite, and must not descend")
-    return (low - margin, high + margin) if low == high else (low, high)
+    low, high = either(from_data, lambda: _extremes(x), lambda: (to_float(low), to_float(high)))
+    require(
+        (low <= high) & (high - low < math.inf),
+        lambda: invalid(f"the range from {low} to {high} must be finite, and must not descend"),
+    )
+    growth = (low == high) * margin
+    return low - growth, high + growth
 
 
 def _bin_count(bins: Any) -> int:
-    if (count := integer(bins)) < 1:
-        raise invalid(f"there must be at least one bin, not {count}")
+    count = integer(bins)
+    require(count >= 1, lambda: invalid(f"there must be at least one bin, not {count}"))
     return count
 
 
@@ -276,7 +294,7 @@ def histogram_bin_edges(
     input: Tensor, bins: int = 100, min: float = 0.0, max: float = 0.0, name: str | None = None
 ) -> Tensor:
     """Return the edges of equal bins from `min` to `max`, or over the range of the elements if both are 0."""
-    low, high = _limits(_tensor(input), min, max, min == max == 0, margin=0.5)
+    low, high = _limits(_tensor(input), min, max, (min == 0) & (max == 0), margin=0.5)
     return ops.linspace(low, high, _bin_count(bins) + 1, DType.FLOAT32)
 
 
@@ -285,8 +303,11 @@ def _edges(column: Tensor, bins: int | Tensor, limits: Sequence[float]) -> Tenso
         low, high = limits or (0, 0)
         low, high = _limits(column, low, high, not limits, margin=0)
         return ops.linspace(low, high, _bin_count(bins) + 1, column.dtype)
-    if bins.ndim != 1 or len(bins) < 2 or not ops.all(bins[1:] >= bins[:-1], (), False):
-        raise invalid(f"edges must be a vector of two or more that do not descend, not {describe(bins.tolist())}")
+    require(
+        bins.ndim == 1 and bins._count >= 2,
+        lambda: invalid(f"edges must be a vector of two or more, not of shape {list(bins.shape)}"),
+    )
+    require(bins[1:] >= bins[:-1], lambda: invalid("takes edges that do not descend"))
     return bins.astype(column.dtype)
 
 
@@ -303,18 +324,18 @@ def histogramdd(
 
     `bins` is a count, or a count or the edges for each coordinate. `ranges` lists each one's lower and upper limit.
     """
-    if len(shape_of(x)) < 2 or x.shape[-1] == 0:
+    if len(shape_of(x)) < 2 or x._traced_shape[-1] == 0:
         raise invalid(f"the points need at least two axes and a coordinate, not shape {list(x.shape)}", AssertionError)
     columns = ops.unbind(_inexact(x.detach()), -1)
     choices: Sequence[Any] = bins if isinstance(bins, (list, tuple)) else [bins] * len(columns)
     if len(choices) != len(columns) or (ranges is not None and len(ranges) != 2 * len(columns)):
         raise invalid(f"each of {len(columns)} coordinates needs its bins, and two limits if any", AssertionError)
     edges = [_edges(column, choices[i], (ranges or ())[2 * i : 2 * i + 2]) for i, column in enumerate(columns)]
-    shape = [len(edge) - 1 for edge in edges]
+    shape = [edge.shape[0] - 1 for edge in edges]
     place, inside = ops.full((), 0, DType.INT64), ops.full((), True, DType.BOOL)
     volume = ops.full((), 1, DType.FLOAT64)
     for column, edge in zip(columns, edges, strict=True):
-        place = place * (len(edge) - 1) + ops.searchsorted(edge[1:-1], column, True)
+        place = place * (edge.shape[0] - 1) + ops.searchsorted(edge[1:-1], column, True)
         inside = inside & (column >= edge[0]) & (column <= edge[-1])
         if density:
             volume = ops.unsqueeze(volume, -1) * (edge[1:] - edge[:-1]).astype(DType.FLOAT64)

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import math
+import sys
 from collections.abc import Sequence
 
-from sampan import _C
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
 from sampan._types import INTEGERS
 from sampan._types import dtype as DType
 from sampan.tensor._arguments import integer, shape_of
 from sampan.tensor._define import method
+from sampan.tensor._symbolic import require, surely
 from sampan.tensor.creation import meshgrid
 from sampan.tensor.joining import _pieces, _with_rank
 from sampan.tensor.math import _fill_where
@@ -24,7 +24,7 @@ _MAX_CHOSEN = 64
 def _length(x: Tensor, error: type[Exception] = ValueError) -> int:
     if len(shape_of(x)) != 1:
         raise invalid(f"takes a vector, not shape {list(x.shape)}", error)
-    return len(x)
+    return x.shape[0]
 
 
 @method
@@ -33,9 +33,12 @@ def combinations(x: Tensor, r: int = 2, with_replacement: bool = False, name: st
     length, gap = _length(x, TypeError), 0 if with_replacement else 1
     if not isinstance(r, int) or r < 0:
         raise invalid(f"r must be an int of at least 0, not {r!r}")
-    if r == 0 or length == 0 or r * gap > length:
+    if r == 0 or surely(length == 0) or surely(r * gap > length):
         return ops.full([0, r] if r else [0], 0, x.dtype)
-    if r > _MAX_CHOSEN or (count := math.comb(length + (r - 1) * (1 - gap), r)) >= 2**63:
+    count = 1
+    for taken in range(min(r, _MAX_CHOSEN)):
+        count = count * (length + (r - 1) * (1 - gap) - taken) // (taken + 1)
+    if r > _MAX_CHOSEN or surely(count > sys.maxsize):
         raise invalid(f"there are too many ways to choose {r} of {length}, or r is above {_MAX_CHOSEN}")
     # Made first, so that a table that cannot fit is refused before any work is done.
     chosen = ops.full([count, r], 0, DType.INT64)
@@ -45,7 +48,7 @@ def combinations(x: Tensor, r: int = 2, with_replacement: bool = False, name: st
         rows, following = ops.unbind(
             ops.nonzero((positions >= lowest) & (positions < length - (r - 1 - column) * gap)), 1
         )
-        found = len(rows)
+        found = rows.shape[0]
         chosen[:found] = chosen[rows]
         chosen[:found, column] = following
     return ops.index_get(x, [chosen], 0)
@@ -70,7 +73,7 @@ def block_diag(inputs: Sequence[Tensor], name: str | None = None) -> Tensor:
     row = column = 0
     for block in blocks:
         height, width = block.shape
-        _C.write(result[row : row + height, column : column + width], block)
+        result[row : row + height, column : column + width] = block
         row, column = row + height, column + width
     return result
 
@@ -79,18 +82,23 @@ def block_diag(inputs: Sequence[Tensor], name: str | None = None) -> Tensor:
 def vander(x: Tensor, n: int | None = None, increasing: bool = False, name: str | None = None) -> Tensor:
     """Return the powers of a vector from `n - 1` down to 0, or upwards, as columns. By default the result is square."""
     length = _length(x)
-    if (count := length if n is None else integer(n)) < 0:
-        raise invalid(f"n must be at least 0, not {count}")
+    count = length if n is None else integer(n)
+    require(count >= 0, lambda: invalid(f"n must be at least 0, not {count}"))
     is_first = ops.arange(0, count, 1, DType.INT64) == 0
     powers = ops.cumprod(_fill_where(is_first, 1, ops.unsqueeze(x, 1)), 1)
     return powers if increasing else ops.assign(powers[:, ::-1])
 
 
 def _require_column(index: Tensor, count: int) -> None:
-    if len(shape_of(index)) < 2 or index.shape[-1] != 1 or index.dtype not in INTEGERS:
-        raise invalid(f"the index must be a column of integers, not {index.dtype} {list(index.shape)}")
-    if ops.any((index < 0) | (index.astype(DType.INT64) >= count), (), False):
-        raise invalid(f"an index is outside the range from 0 to {count - 1}")
+    require(
+        len(shape_of(index)) >= 2 and index.dtype in INTEGERS and index.shape[-1] == 1,
+        lambda: invalid(f"the index must be a column of integers, not {index.dtype} {list(index.shape)}"),
+    )
+    last = count - 1
+    require(
+        (index >= 0) & (index.astype(DType.INT64) <= last),
+        lambda: invalid(f"an index is outside the range from 0 to {last}"),
+    )
 
 
 @method
@@ -98,7 +106,8 @@ def multiplex(inputs: Sequence[Tensor], index: Tensor, name: str | None = None) 
     """Take row `i` from the input that `index[i]` names."""
     candidates = ops.stack(inputs, 0)
     _require_column(index, len(candidates))
-    return ops.index_get(candidates, [ops.reshape(index, [len(index)]), ops.arange(0, len(index), 1, DType.INT64)], 0)
+    rows = index.shape[0]
+    return ops.index_get(candidates, [ops.reshape(index, [rows]), ops.arange(0, rows, 1, DType.INT64)], 0)
 
 
 @method
