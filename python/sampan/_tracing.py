@@ -61,7 +61,7 @@ def by_mode(training: bool, train: Callable[[], T], test: Callable[[], T]) -> T:
 
 def callee(function: F) -> F:
     """Return what to call for a function that may be the user's, which `to_static` converts."""
-    return hooks.convert(function) if is_tracing() else function  # type: ignore[no-any-return]
+    return hooks.convert(function) if is_tracing() else function
 
 
 def convertible(function: F) -> F:

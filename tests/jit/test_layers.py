@@ -261,3 +261,18 @@ def test_numerics_are_checked_when_the_graph_runs():
     assert checked(sampan.to_tensor([1.0, 3.0])).tolist() == [3, 1, 2]
     with pytest.raises(RuntimeError, match="1 NaNs"):
         checked(sampan.to_tensor([1.0, np.nan]))
+
+
+@pytest.mark.parametrize(("given", "wanted"), [(1.0, 6.0), (-1.0, -1.0)])
+def test_a_hook_may_return_none_on_one_path(given, wanted):
+    layer = nn.Identity()
+    layer.register_forward_pre_hook(lambda _, inputs: inputs[0] * 2 if inputs[0] > 0 else None)
+    layer.register_forward_post_hook(lambda _, inputs, output: output * 3 if output > 0 else None)
+    assert to_static(lambda x: layer(x), full_graph=True)(sampan.to_tensor(given)).item() == wanted
+
+
+def test_a_layer_changes_dtype_at_once_in_a_program():
+    layer = nn.Linear(1, 1)
+    with tracing(trace := Trace("program")):
+        layer.to(dtype="float64")
+    assert (len(trace), layer.weight.numpy().dtype) == (0, np.float64)

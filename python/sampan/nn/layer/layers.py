@@ -19,7 +19,7 @@ from sampan._types import FLOATS, parse_dtype
 from sampan._types import dtype as DType
 from sampan.device import _resolve
 from sampan.framework.dtype import get_default_dtype
-from sampan.framework.mode import converting
+from sampan.framework.mode import converting, eager
 from sampan.framework.parameter import _create
 from sampan.nn.layer._tree import Tree
 from sampan.utils import unique_name
@@ -70,6 +70,34 @@ def in_to_static_mode() -> bool:
 
 
 in_declarative_mode = in_to_static_mode
+
+
+@eager
+def _change_dtype(tensor: Tensor, dtype: DType) -> None:
+    tensor._set_data(ops.cast(tensor.detach(), dtype))
+
+
+def _unless_none(result: Any, default: Any, wrap: Callable[[Any], Any] = lambda result: result) -> Any:
+    """Read what a hook returns. In a graph, whether that is None may depend on a tensor."""
+
+    def read(option: Any) -> Any:
+        return default if option is None else wrap(option)
+
+    if not is_tracing():
+        return read(result)
+    from sampan._graph.choice import distribute
+
+    return distribute(read, result)
+
+
+def _as_arguments(result: Any) -> tuple[Any, ...]:
+    return result if isinstance(result, tuple) else (result,)
+
+
+def _as_call(result: Any) -> tuple[Any, ...]:
+    if not (isinstance(result, tuple) and len(result) == 2):
+        raise RuntimeError(f"a pre-hook must return None or (args, kwargs), not {describe(result)}")
+    return result
 
 
 class Layer(Tree):
@@ -146,18 +174,15 @@ class Layer(Tree):
             result = (
                 hook(self, inputs, kwargs, outputs) if key in self._hooks_with_kwargs else hook(self, inputs, outputs)
             )
-            return outputs if result is None else result
+            return _unless_none(result, outputs)
 
         try:
             # A hook may remove itself, so each loop runs over a copy.
             for key, hook in list(self._forward_pre_hooks.items()):
-                if key not in self._hooks_with_kwargs:
-                    if (result := convert(hook)(self, inputs)) is not None:
-                        inputs = result if isinstance(result, tuple) else (result,)
-                elif (result := convert(hook)(self, inputs, kwargs)) is not None:
-                    if not (isinstance(result, tuple) and len(result) == 2):
-                        raise RuntimeError(f"a pre-hook must return None or (args, kwargs), not {describe(result)}")
-                    inputs, kwargs = result
+                if key in self._hooks_with_kwargs:
+                    inputs, kwargs = _unless_none(convert(hook)(self, inputs, kwargs), (inputs, kwargs), _as_call)
+                else:
+                    inputs = _unless_none(convert(hook)(self, inputs), inputs, _as_arguments)
             outputs = convert(self.forward)(*inputs, **kwargs)
             for key, hook in list(self._forward_post_hooks.items()):
                 outputs = after(key, hook)
@@ -376,7 +401,7 @@ class Layer(Tree):
             layer._dtype = dtype
             for tensor in (*layer._parameters.values(), *layer._buffers.values()):
                 if tensor is not None and tensor.dtype is not wanted and tensor.dtype in only:
-                    tensor._set_data(ops.cast(tensor.detach(), wanted))
+                    _change_dtype(tensor, wanted)
         return self
 
     def to(
