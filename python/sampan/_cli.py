@@ -1,6 +1,8 @@
 """The `sampan` command. It does without argparse: that is slow to import, and most arguments are another program's."""
 
 import sys
+from collections.abc import Callable
+from typing import NoReturn
 
 from sampan import _C, __version__
 from sampan._run import run_module, run_script
@@ -8,6 +10,8 @@ from sampan._run import run_module, run_script
 USAGE = """\
 usage: sampan run SCRIPT [ARGS...]      run a Paddle program on Sampan
        sampan run -m MODULE [ARGS...]   the same, for a module
+       sampan run --profile [--trace FILE] ...
+                                        the same, then print the time by op, and write a Chrome trace
        sampan check PATH...             list the Paddle names that a project uses and Sampan lacks
        sampan demo [OPTIONS...]         train an LSTM language model (see sampan demo --help)
        sampan info                      show the version, SIMD target and threads
@@ -42,13 +46,39 @@ def _check(paths: list[str]) -> int:
     return check(paths)
 
 
+def _run(words: list[str], profile: bool = False, trace: str | None = None) -> None:
+    run: Callable[[str, list[str]], None]
+    match words:
+        case ["--profile", *rest]:
+            return _run(rest, True, trace)
+        case ["--trace", file, *rest] if not file.startswith("-"):
+            return _run(rest, True, file)
+        case ["-m", program, *arguments]:
+            run = run_module
+        case [program, *arguments] if not program.startswith("-"):
+            run = run_script
+        case _:
+            _misuse()
+    if profile:
+        from sampan.profiler._process import profile_until_exit
+
+        profile_until_exit(trace)
+    run(program, arguments)
+
+
+def _misuse() -> NoReturn:
+    problem = f"cannot understand {' '.join(sys.argv[1:])!r}" if sys.argv[1:] else "a command is needed"
+    print(f"sampan: {problem}\n\n{USAGE}", file=sys.stderr)
+    sys.exit(2)
+
+
 def main() -> None:
     """Carry out the command in `sys.argv`."""
     match sys.argv[1:]:
-        case ["run", "-m", module, *arguments]:
-            run_module(module, arguments)
-        case ["run", script, *arguments] if not script.startswith("-"):
-            run_script(script, arguments)
+        case ["-h" | "--help"] | ["run" | "check" | "info", "-h" | "--help"]:
+            print(USAGE)
+        case ["run", *words]:
+            _run(words)
         case ["check", *paths] if paths and not any(path.startswith("-") for path in paths):
             sys.exit(_check(paths))
         case ["demo", *arguments]:
@@ -57,9 +87,5 @@ def main() -> None:
             print(_info())
         case ["--version"]:
             print(_version())
-        case ["-h" | "--help"] | ["run" | "check" | "info", "-h" | "--help"]:
-            print(USAGE)
-        case arguments:
-            problem = f"cannot understand {' '.join(arguments)!r}" if arguments else "a command is needed"
-            print(f"sampan: {problem}\n\n{USAGE}", file=sys.stderr)
-            sys.exit(2)
+        case _:
+            _misuse()

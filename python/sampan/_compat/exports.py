@@ -244,6 +244,7 @@ EXPORTS = {
     "nn.utils.weight_norm_hook": {"nn.utils._reparametrize": "WeightNorm remove_weight_norm weight_norm"},
     "pir": {"_compat.base": "Value", "static._program": "Block Operation Program"},
     "random": {"framework.random": "initial_seed"},
+    "profiler.profiler_statistic": {"profiler": "SortedKeys"},
     "reader.decorator": {
         "reader": "ComposeNotAligned buffered cache chain compose firstn map_readers shuffle xmap_readers"
     },
