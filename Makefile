@@ -5,7 +5,7 @@ JOBS ?= $(shell nproc)
 BIN := $(CURDIR)/.venv/bin
 BUILD := build/dev
 SANITIZED := build/sanitize
-CXX_FILES = $(shell find src tests -name '*.cpp' -o -name '*.h')
+CXX_FILES = $(shell find src tests benchmarks -name '*.cpp' -o -name '*.h')
 
 export PATH := $(BIN):$(PATH)
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
@@ -64,8 +64,10 @@ check-wheel: wheel
 	tools/check-wheel.sh dist/*.whl
 
 # PEERS names an interpreter that has PyTorch: make bench PEERS="--torch-python /path/to/python"
+# CHART names an SVG file to draw the results in.
 bench: .venv/test.installed build
-	$(BIN)/python benchmarks/compare.py $(PEERS)
+	$(BIN)/python benchmarks/compare.py $(PEERS) $(if $(CHART),--chart $(CHART))
+	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/startup.py
 
 reference: build

@@ -1,78 +1,83 @@
-"""Times Sampan beside Paddle and PyTorch, and prints a Markdown table.
+"""Times Sampan beside Paddle and PyTorch, and prints Markdown tables.
 
-Each framework gets its own process and every core. They take turns in short rounds, so that noise hits all alike,
-and the best round's median counts. Sampan's time counts only if its third step gives Paddle's value.
+Sampan's eager mode is set against the fastest eager peer, and its to_static against the fastest peer of any kind.
+Its time counts only if its first step gives Paddle's value, and two more steps change that value as on Paddle.
 """
 
 import argparse
-import json
 import math
 import os
+import shlex
 import subprocess
 import sys
-import time
+import tempfile
 from pathlib import Path
 
-WORKLOADS = ["small_ops", "matmul", "ptb_tiny", "ptb", "mlp", "transformer", "resnet18_train", "mobilenet_train",
-             "resnet50_infer"]  # fmt: skip
-WORKER = str(Path(__file__).with_name("worker.py"))
-ROUNDS, SECONDS = 5, 0.5
+import report
+from contest import ENVIRONMENT, HERE, Contender, measure, sampans
+from workloads import ALL, Workload
+
+PEERS = ["paddle-to-static", "paddle-inference", "torch-compile"]
 
 
-class Contender:
-    """One framework, holding one workload."""
-
-    def __init__(self, command: list[str]) -> None:
-        threads = str(len(os.sched_getaffinity(0)))
-        environment = os.environ | {"OMP_NUM_THREADS": threads, "MKL_NUM_THREADS": threads}
-        self.process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environment
-        )
-        self.value = self._answer()["value"]
-        self.ms = self.mb = math.inf
-
-    def _answer(self) -> dict[str, float]:
-        for line in self.process.stdout:
-            if line.startswith("@"):
-                return json.loads(line[1:])
-        sys.exit(f"{' '.join(self.process.args)} failed")
-
-    def time_round(self) -> None:
-        """Time one round, after the threads of the previous contender have stopped spinning."""
-        time.sleep(0.25)
-        print(SECONDS, file=self.process.stdin, flush=True)
-        timed = self._answer()
-        self.ms, self.mb = min(self.ms, timed["ms"]), timed["mb"]
+def _fma_peak() -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        compiler = shlex.split(os.environ.get("CXX", "c++"))
+        flags = ["-O2", "-march=native", "-ffp-contract=fast", "-fopenmp"]
+        subprocess.run([*compiler, *flags, HERE / "fma_peak.cpp", "-o", f"{folder}/peak"], check=True)
+        return float(subprocess.check_output([f"{folder}/peak"], env=ENVIRONMENT))
 
 
-def main() -> None:
-    """Measure the workloads named on the command line."""
+def _peers(workload: Workload, torch: str | None, skipped: list[str]) -> list[Contender]:
+    peers = [Contender("Paddle", [sys.executable], "on_paddle", "eager")]
+    if "paddle-to-static" not in skipped:
+        peers.append(Contender("Paddle `to_static`", [sys.executable], "on_paddle", "graph"))
+    if "paddle-inference" not in skipped and workload.name.endswith("_infer"):
+        peers.append(Contender("Paddle Inference", [sys.executable], "on_paddle", "onednn"))
+    if torch:
+        peers.append(Contender("PyTorch", [torch], "on_torch", "eager"))
+    if torch and "torch-compile" not in skipped and workload.name != "pinn":  # it has no double backward
+        peers.append(Contender("`torch.compile`", [torch], "on_torch", "graph"))
+    return peers
+
+
+def _verify(own: Contender, paddle: Contender) -> None:
+    same_value = math.isclose(own.value, paddle.value, rel_tol=2e-3)
+    same_change = math.isclose(own.change, paddle.change, rel_tol=0.1, abs_tol=1e-5 * abs(paddle.value))
+    if not (own.error or (same_value and same_change)):
+        own.error = f"gives {own.value:.6g} {own.change:+.3g}, and Paddle {paddle.value:.6g} {paddle.change:+.3g}"
+
+
+def main() -> bool:
+    """Measure the workloads named on the command line, and tell whether anything failed."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workloads", nargs="*", default=WORKLOADS, metavar="NAME[:key=int,...]")
+    parser.add_argument("workloads", nargs="*", default=list(ALL), metavar="NAME[:key=int,...]", help=", ".join(ALL))
     parser.add_argument("--torch-python", help="an interpreter with PyTorch; without one, Paddle is the only peer")
+    parser.add_argument("--skip", action="append", default=[], choices=PEERS, help="leave a peer out")
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--seconds", type=float, default=0.5, help="a contender's time in one round")
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the speed-ups in this SVG file")
     args = parser.parse_args()
-    commands = {
-        "Sampan": [sys.executable, "-m", "sampan", "run", WORKER, "on_paddle"],
-        "Paddle": [sys.executable, "-W", "ignore", WORKER, "on_paddle"],
-    }
-    if args.torch_python:
-        commands["PyTorch"] = [args.torch_python, WORKER, "on_torch"]
 
-    print("| Workload |", " | ".join(commands), "| Over the faster peer |")
-    print("|---" * (len(commands) + 2) + "|")
-    for workload in args.workloads:
-        sampan, *peers = contenders = [Contender([*command, workload]) for command in commands.values()]
-        for contender in contenders * ROUNDS:
-            contender.time_round()
-        for contender in contenders:
-            contender.process.communicate()
-        if not math.isclose(sampan.value, peers[0].value, rel_tol=1e-3):
-            sys.exit(f"{workload}: Sampan gives {sampan.value}, and Paddle {peers[0].value}")
-        cells = [f"{float(f'{contender.ms:.3g}'):g} ms, {contender.mb:.0f} MB" for contender in contenders]
-        print(
-            f"| `{workload}` |", " | ".join(cells), f"| {min(peer.ms for peer in peers) / sampan.ms:.2f}x |", flush=True
-        )
+    workloads = [Workload(text) for text in args.workloads]
+    peak, results = _fma_peak(), []
+    for workload in workloads:
+        own, peers = sampans(), _peers(workload, args.torch_python, args.skip)
+        if not workload.has_graph:
+            own, peers = ([each for each in side if each.mode == "eager"] for side in (own, peers))
+        measure(workload, own + peers, args.rounds, args.seconds)
+        for each in own:
+            _verify(each, peers[0])
+        results.append(report.Result(workload, own, peers))
+        for each in own + peers:
+            print(f"{workload.text}, {each.label}: {each.error or f'{each.ms:.3f} ms'}", file=sys.stderr)
+
+    # A busy moment can only lower the peak, and so flatter the shares of it.
+    print(report.markdown(results, max(peak, _fma_peak())), flush=True)
+    if args.chart:
+        args.chart.write_text(report.chart(results), encoding="utf-8")
+    return any(each.error for result in results for each in result.contenders.values())
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

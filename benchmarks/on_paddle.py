@@ -1,8 +1,11 @@
-"""The workloads in Paddle's API: one source for Paddle and for Sampan.
+"""The workloads of workloads.py in Paddle's API: one source for Paddle and for Sampan.
 
 Each function builds a model and returns the step to time. A step returns a number that depends on all of its work.
 """
+# ruff: noqa: D103
 
+import os
+import tempfile
 from collections.abc import Callable
 
 import numpy as np
@@ -22,6 +25,17 @@ def _ints(high: int, *shape: int) -> paddle.Tensor:
     return paddle.to_tensor(rng.integers(0, high, shape))
 
 
+def _prepared(model: nn.Layer, mode: str) -> nn.Layer:
+    """Give the model weights that are the same on every framework, and convert it in graph mode."""
+    for name, p in model.named_parameters():
+        if p.ndim > 1:
+            fan_in = p.shape[0] if p.ndim == 2 else int(np.prod(p.shape[1:]))
+            p.set_value(rng.standard_normal(p.shape, dtype="float32") / np.float32(fan_in**0.5))
+        elif "bias" in name:
+            p.set_value(np.zeros(p.shape, "float32"))
+    return paddle.jit.to_static(model, full_graph=True) if mode == "graph" else model
+
+
 def _training(loss_of: Callable[[], paddle.Tensor], optimizer: paddle.optimizer.Optimizer) -> Step:
     def step() -> float:
         loss = loss_of()
@@ -29,6 +43,38 @@ def _training(loss_of: Callable[[], paddle.Tensor], optimizer: paddle.optimizer.
         optimizer.step()
         optimizer.clear_grad()
         return float(loss)
+
+    return step
+
+
+def _predicting(model: nn.Layer, x: np.ndarray) -> Step:
+    with tempfile.TemporaryDirectory() as folder:
+        paddle.jit.save(model, f"{folder}/model", [paddle.static.InputSpec(x.shape)])
+        config = paddle.inference.Config(f"{folder}/model.json", f"{folder}/model.pdiparams")
+        config.disable_gpu()
+        config.disable_glog_info()
+        config.set_cpu_math_library_num_threads(int(os.environ["OMP_NUM_THREADS"]))
+        config.enable_mkldnn()
+        config.enable_memory_optim(False)
+        predictor = paddle.inference.create_predictor(config)
+
+    def step() -> float:
+        predictor.get_input_handle(predictor.get_input_names()[0]).copy_from_cpu(x)
+        predictor.run()
+        return float(np.abs(predictor.get_output_handle(predictor.get_output_names()[0]).copy_to_cpu()).max())
+
+    return step
+
+
+def _inference(model: nn.Layer, x: paddle.Tensor, mode: str) -> Step:
+    model.eval()
+    model = _prepared(model, mode)
+    if mode == "onednn":
+        return _predicting(model, x.numpy())
+
+    def step() -> float:
+        with paddle.no_grad():
+            return float(model(x).abs().max())
 
     return step
 
@@ -55,68 +101,85 @@ class _CellLM(nn.Layer):
         return F.cross_entropy(self.out(paddle.stack(outputs, 1)), labels)
 
 
-def ptb(vocab: int = 10000, hidden: int = 200, layers: int = 2, steps: int = 20, batch: int = 20) -> Step:
-    """Train an LSTM language model whose cell is written out in ops, with its time loop in Python."""
-    paddle.seed(0)
-    model = _CellLM(vocab, hidden, layers)
+def ptb(mode: str, vocab: int, hidden: int, layers: int, steps: int, batch: int) -> Step:
+    model = _prepared(_CellLM(vocab, hidden, layers), mode)
     ids, labels = _ints(vocab, batch, steps), _ints(vocab, batch, steps)
     sgd = paddle.optimizer.SGD(1.0, model.parameters(), grad_clip=nn.ClipGradByGlobalNorm(5.0))
     return _training(lambda: model(ids, labels), sgd)
 
 
-def ptb_tiny(hidden: int = 10, steps: int = 3) -> Step:
-    """Train the same model at a size that is all overhead."""
-    return ptb(vocab=1000, hidden=hidden, layers=1, steps=steps, batch=4)
+ptb_tiny = ptb
 
 
-def mlp(width: int = 512, batch: int = 128) -> Step:
-    """Train three linear layers with AdamW."""
-    paddle.seed(0)
+class _Tagger(nn.Layer):
+    def __init__(self, hidden: int) -> None:
+        super().__init__()
+        self.lstm = nn.LSTM(hidden, hidden, num_layers=2, direction="bidirect")
+        self.out = nn.Linear(2 * hidden, 16)
+
+    def forward(self, x: paddle.Tensor) -> paddle.Tensor:
+        return self.out(self.lstm(x)[0])
+
+
+def _classifier(model: nn.Layer, x: paddle.Tensor, y: paddle.Tensor, mode: str, adam: bool) -> Step:
+    model = _prepared(model, mode)
+    if adam:
+        optimizer = paddle.optimizer.AdamW(1e-4, parameters=model.parameters())
+    else:
+        optimizer = paddle.optimizer.Momentum(1e-3, 0.9, model.parameters())
+    return _training(lambda: F.cross_entropy(model(x), y), optimizer)
+
+
+def bilstm(mode: str, hidden: int, steps: int, batch: int) -> Step:
+    return _classifier(_Tagger(hidden), _floats(batch, steps, hidden), _ints(16, batch, steps), mode, adam=True)
+
+
+def mlp(mode: str, width: int, batch: int) -> Step:
     model = nn.Sequential(nn.Linear(784, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 10))
-    x, y = _floats(batch, 784), _ints(10, batch)
-    return _training(lambda: F.cross_entropy(model(x), y), paddle.optimizer.AdamW(1e-4, parameters=model.parameters()))
+    return _classifier(model, _floats(batch, 784), _ints(10, batch), mode, adam=True)
 
 
-def transformer(width: int = 256, tokens: int = 128, batch: int = 8) -> Step:
-    """Train four encoder layers with AdamW."""
-    paddle.seed(0)
+def transformer(mode: str, width: int, tokens: int, batch: int) -> Step:
     blocks = [nn.TransformerEncoderLayer(width, 4, 4 * width, dropout=0.0, activation="gelu") for _ in range(4)]
     model = nn.Sequential(*blocks, nn.Linear(width, 16))
-    x, y = _floats(batch, tokens, width), _ints(16, batch, tokens)
-    return _training(lambda: F.cross_entropy(model(x), y), paddle.optimizer.AdamW(1e-4, parameters=model.parameters()))
+    return _classifier(model, _floats(batch, tokens, width), _ints(16, batch, tokens), mode, adam=True)
 
 
-def _image_training(model: nn.Layer, size: int, batch: int) -> Step:
-    x, y = _floats(batch, 3, size, size), _ints(10, batch)
-    return _training(
-        lambda: F.cross_entropy(model(x), y), paddle.optimizer.Momentum(1e-6, parameters=model.parameters())
-    )
+def resnet18_train(mode: str, size: int, batch: int) -> Step:
+    model = paddle.vision.models.resnet18(num_classes=10)
+    return _classifier(model, _floats(batch, 3, size, size), _ints(10, batch), mode, adam=False)
 
 
-def resnet18_train(size: int = 96, batch: int = 16) -> Step:
-    """Train ResNet-18 with momentum."""
-    paddle.seed(0)
-    return _image_training(paddle.vision.models.resnet18(num_classes=10), size, batch)
-
-
-def mobilenet_train(size: int = 96, batch: int = 16) -> Step:
-    """Train MobileNetV2 with momentum, and without dropout, whose masks differ between frameworks."""
-    paddle.seed(0)
+def mobilenet_train(mode: str, size: int, batch: int) -> Step:
     model = paddle.vision.models.mobilenet_v2(num_classes=10)
-    model.classifier[0].p = 0.0
-    return _image_training(model, size, batch)
+    model.classifier[0].p = 0.0  # dropout's masks differ between frameworks
+    return _classifier(model, _floats(batch, 3, size, size), _ints(10, batch), mode, adam=False)
 
 
-def resnet50_infer(size: int = 224, batch: int = 1) -> Step:
-    """Classify with ResNet-50."""
-    paddle.seed(0)
-    model, x = paddle.vision.models.resnet50(), _floats(batch, 3, size, size)
-    model.eval()
-    return paddle.no_grad()(lambda: float(model(x).abs().max()))
+def resnet50_infer(mode: str, size: int, batch: int) -> Step:
+    return _inference(paddle.vision.models.resnet50(), _floats(batch, 3, size, size), mode)
 
 
-def small_ops(size: int = 16) -> Step:
-    """Run 1,000 ops on tiny tensors: the cost of a call."""
+def mobilenet_infer(mode: str, size: int, batch: int) -> Step:
+    return _inference(paddle.vision.models.mobilenet_v2(), _floats(batch, 3, size, size), mode)
+
+
+def pinn(mode: str, width: int, points: int) -> Step:
+    hidden = [layer for _ in range(3) for layer in (nn.Linear(width, width), nn.Tanh())]
+    net = _prepared(nn.Sequential(nn.Linear(1, width), nn.Tanh(), *hidden, nn.Linear(width, 1)), "eager")
+    x = _floats(points, 1)
+    x.stop_gradient = False
+
+    def residual(x: paddle.Tensor) -> paddle.Tensor:
+        (du,) = paddle.grad(net(x), x, create_graph=True)
+        (ddu,) = paddle.grad(du, x, create_graph=True)
+        return ((ddu - paddle.sin(x)) ** 2).mean()
+
+    loss_of = paddle.jit.to_static(residual, full_graph=True) if mode == "graph" else residual
+    return _training(lambda: loss_of(x), paddle.optimizer.Adam(1e-3, parameters=net.parameters()))
+
+
+def small_ops(mode: str, size: int) -> Step:
     a, b = _floats(size), _floats(size) * 0.1
 
     def step() -> float:
@@ -128,7 +191,6 @@ def small_ops(size: int = 16) -> Step:
     return step
 
 
-def matmul(size: int = 1024) -> Step:
-    """Multiply two square matrices."""
+def matmul(mode: str, size: int) -> Step:
     a, b = _floats(size, size), _floats(size, size)
     return lambda: float(paddle.matmul(a, b)[0].abs().sum())

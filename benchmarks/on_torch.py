@@ -1,4 +1,5 @@
-"""The workloads of on_paddle.py in PyTorch, with the fused optimizers that its users would choose."""
+"""The workloads of workloads.py in PyTorch, tuned as its users would: channels-last, fused optimizers, compile."""
+# ruff: noqa: D103
 
 from collections.abc import Callable
 
@@ -10,6 +11,14 @@ from torch import nn
 Step = Callable[[], float]
 
 
+def _prepared(model: nn.Module, mode: str) -> Callable[..., torch.Tensor]:
+    return torch.compile(model) if mode == "graph" else model
+
+
+def _images(batch: int, size: int) -> torch.Tensor:
+    return torch.randn(batch, 3, size, size).contiguous(memory_format=torch.channels_last)
+
+
 def _training(loss_of: Callable[[], torch.Tensor], optimizer: torch.optim.Optimizer, clip: float = 0.0) -> Step:
     def step() -> float:
         loss = loss_of()
@@ -19,6 +28,17 @@ def _training(loss_of: Callable[[], torch.Tensor], optimizer: torch.optim.Optimi
         optimizer.step()
         optimizer.zero_grad()
         return loss.item()
+
+    return step
+
+
+def _inference(model: nn.Module, x: torch.Tensor, mode: str) -> Step:
+    torch._inductor.config.freezing = True
+    run = _prepared(model.eval().to(memory_format=torch.channels_last), mode)
+
+    def step() -> float:
+        with torch.no_grad():
+            return run(x).abs().max().item()
 
     return step
 
@@ -45,63 +65,83 @@ class _CellLM(nn.Module):
         return F.cross_entropy(self.out(torch.stack(outputs, 1)).flatten(0, 1), labels.flatten())
 
 
-def ptb(vocab: int = 10000, hidden: int = 200, layers: int = 2, steps: int = 20, batch: int = 20) -> Step:
-    """Train the LSTM language model."""
+def ptb(mode: str, vocab: int, hidden: int, layers: int, steps: int, batch: int) -> Step:
     model = _CellLM(vocab, hidden, layers)
+    run = _prepared(model, mode)
     ids, labels = torch.randint(vocab, (2, batch, steps))
-    return _training(lambda: model(ids, labels), torch.optim.SGD(model.parameters(), 1.0, fused=True), clip=5.0)
+    return _training(lambda: run(ids, labels), torch.optim.SGD(model.parameters(), 1.0, fused=True), clip=5.0)
 
 
-def ptb_tiny(hidden: int = 10, steps: int = 3) -> Step:
-    """Train it at a size that is all overhead."""
-    return ptb(vocab=1000, hidden=hidden, layers=1, steps=steps, batch=4)
+ptb_tiny = ptb
 
 
-def mlp(width: int = 512, batch: int = 128) -> Step:
-    """Train three linear layers with AdamW."""
+class _Tagger(nn.Module):
+    def __init__(self, hidden: int) -> None:
+        super().__init__()
+        self.lstm = nn.LSTM(hidden, hidden, num_layers=2, bidirectional=True, batch_first=True)
+        self.out = nn.Linear(2 * hidden, 16)
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return self.out(self.lstm(x)[0])
+
+
+def _classifier(model: nn.Module, x: torch.Tensor, y: torch.Tensor, mode: str, adam: bool) -> Step:
+    run = _prepared(model.to(memory_format=torch.channels_last), mode)
+    if adam:
+        optimizer = torch.optim.AdamW(model.parameters(), 1e-4, fused=True)
+    else:
+        optimizer = torch.optim.SGD(model.parameters(), 1e-3, 0.9, fused=True)
+    return _training(lambda: F.cross_entropy(run(x).flatten(0, -2), y.flatten()), optimizer)
+
+
+def bilstm(mode: str, hidden: int, steps: int, batch: int) -> Step:
+    x, y = torch.randn(batch, steps, hidden), torch.randint(16, (batch, steps))
+    return _classifier(_Tagger(hidden), x, y, mode, adam=True)
+
+
+def mlp(mode: str, width: int, batch: int) -> Step:
     model = nn.Sequential(nn.Linear(784, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 10))
-    x, y = torch.randn(batch, 784), torch.randint(10, (batch,))
-    return _training(lambda: F.cross_entropy(model(x), y), torch.optim.AdamW(model.parameters(), 1e-4, fused=True))
+    return _classifier(model, torch.randn(batch, 784), torch.randint(10, (batch,)), mode, adam=True)
 
 
-def transformer(width: int = 256, tokens: int = 128, batch: int = 8) -> Step:
-    """Train four encoder layers with AdamW."""
+def transformer(mode: str, width: int, tokens: int, batch: int) -> Step:
     blocks = [nn.TransformerEncoderLayer(width, 4, 4 * width, 0.0, "gelu", batch_first=True) for _ in range(4)]
     model = nn.Sequential(*blocks, nn.Linear(width, 16))
-    x, y = torch.randn(batch, tokens, width), torch.randint(16, (batch * tokens,))
-    adam = torch.optim.AdamW(model.parameters(), 1e-4, fused=True)
-    return _training(lambda: F.cross_entropy(model(x).flatten(0, 1), y), adam)
+    return _classifier(model, torch.randn(batch, tokens, width), torch.randint(16, (batch, tokens)), mode, adam=True)
 
 
-def _images(batch: int, size: int) -> torch.Tensor:
-    """Channels-last, which is the faster of PyTorch's layouts."""
-    return torch.randn(batch, 3, size, size).to(memory_format=torch.channels_last)
+def resnet18_train(mode: str, size: int, batch: int) -> Step:
+    model = torchvision.models.resnet18(num_classes=10)
+    return _classifier(model, _images(batch, size), torch.randint(10, (batch,)), mode, adam=False)
 
 
-def _image_training(model: nn.Module, size: int, batch: int) -> Step:
-    model.to(memory_format=torch.channels_last)
-    x, y = _images(batch, size), torch.randint(10, (batch,))
-    return _training(lambda: F.cross_entropy(model(x), y), torch.optim.SGD(model.parameters(), 1e-6, 0.9, fused=True))
+def mobilenet_train(mode: str, size: int, batch: int) -> Step:
+    model = torchvision.models.mobilenet_v2(num_classes=10, dropout=0.0)
+    return _classifier(model, _images(batch, size), torch.randint(10, (batch,)), mode, adam=False)
 
 
-def resnet18_train(size: int = 96, batch: int = 16) -> Step:
-    """Train ResNet-18 with momentum."""
-    return _image_training(torchvision.models.resnet18(num_classes=10), size, batch)
+def resnet50_infer(mode: str, size: int, batch: int) -> Step:
+    return _inference(torchvision.models.resnet50(), _images(batch, size), mode)
 
 
-def mobilenet_train(size: int = 96, batch: int = 16) -> Step:
-    """Train MobileNetV2 with momentum."""
-    return _image_training(torchvision.models.mobilenet_v2(num_classes=10, dropout=0.0), size, batch)
+def mobilenet_infer(mode: str, size: int, batch: int) -> Step:
+    return _inference(torchvision.models.mobilenet_v2(), _images(batch, size), mode)
 
 
-def resnet50_infer(size: int = 224, batch: int = 1) -> Step:
-    """Classify with ResNet-50."""
-    model, x = torchvision.models.resnet50().eval().to(memory_format=torch.channels_last), _images(batch, size)
-    return torch.inference_mode()(lambda: model(x).abs().max().item())
+def pinn(mode: str, width: int, points: int) -> Step:
+    hidden = [layer for _ in range(3) for layer in (nn.Linear(width, width), nn.Tanh())]
+    net = nn.Sequential(nn.Linear(1, width), nn.Tanh(), *hidden, nn.Linear(width, 1))
+    x = torch.randn(points, 1, requires_grad=True)
+
+    def residual() -> torch.Tensor:
+        (du,) = torch.autograd.grad(net(x).sum(), x, create_graph=True)
+        (ddu,) = torch.autograd.grad(du.sum(), x, create_graph=True)
+        return ((ddu - x.sin()) ** 2).mean()
+
+    return _training(residual, torch.optim.Adam(net.parameters(), 1e-3, fused=True))
 
 
-def small_ops(size: int = 16) -> Step:
-    """Run 1,000 ops on tiny tensors."""
+def small_ops(mode: str, size: int) -> Step:
     a, b = torch.randn(size), torch.randn(size) * 0.1
 
     def step() -> float:
@@ -113,7 +153,6 @@ def small_ops(size: int = 16) -> Step:
     return step
 
 
-def matmul(size: int = 1024) -> Step:
-    """Multiply two square matrices."""
+def matmul(mode: str, size: int) -> Step:
     a, b = torch.randn(size, size), torch.randn(size, size)
     return lambda: (a @ b)[0].abs().sum().item()
