@@ -18,7 +18,7 @@ from sampan._graph.names import is_library
 from sampan._graph.number import KINDS, Length, Number, as_tensor, kind_of, number
 from sampan._graph.places import Cell, is_a
 from sampan._graph.spelling import spell
-from sampan._graph.trace import Unconvertible, active, current, host, is_symbolic, refuse, tracing, unchanged
+from sampan._graph.trace import active, current, host, is_symbolic, refuse, tracing, unchanged
 from sampan._types import INEXACT, Size, dtype_name
 from sampan._types import dtype as DType
 
@@ -177,15 +177,11 @@ def add_hook(x: Tensor, hook: Callable[..., Any]) -> Callable[[], bool]:
         if not real.stop_gradient:
             real.register_hook(bound)
 
-    def check() -> None:
-        for i, now in enumerate(cell.read() for cell in cells):
-            if now is not values[i] and (i in traced or holds_traced(now)):
-                name = hook.__code__.co_freevars[i]
-                error = Unconvertible(f"this hook uses {name}, which is assigned later; give it a variable of its own")
-                vars(error)["line"] = hook.__code__.co_filename, hook.__code__.co_firstlineno
-                raise error
+    def is_bound_already() -> bool:
+        pairs = zip((cell.read() for cell in cells), values, strict=True)
+        return all(now is then or not holds_traced([now, then]) for now, then in pairs)
 
-    active().checks.append(check)
+    active().expect(is_bound_already, "this hook uses a variable that is assigned later; give it one of its own")
     host(register_hook, x, traced, hook.__defaults__ if is_function else None)
     return lambda: refuse("a hook that a graph registers cannot be removed; register it outside the converted function")
 

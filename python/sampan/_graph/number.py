@@ -153,11 +153,14 @@ class Length(Number):
 
     def __init__(self, of: Tensor, axis: int) -> None:
         self.of, self.axis, self.kind, self.guess = of, axis, int, _TYPICAL_LENGTH
-        self.key = (of._handle, axis)
+        self._shape = tuple(of._traced_shape)
+        self.key = (of._handle, axis, *self._shape)
 
     @property
     def tensor(self) -> Tensor:  # type: ignore[override]
         """A new node, since an earlier one may be in a branch that has ended."""
+        if tuple(self.of._traced_shape) != self._shape:
+            refuse("a length is used after its tensor was reshaped in place; reshape a copy")
         return active().emit("length", self.of, self.axis, result=Type((), DType.INT64))
 
     def __repr__(self) -> str:
@@ -185,11 +188,19 @@ def combine(function: Callable[[Any, Any], Any], a: Any, b: Any, at_least: type,
         x = a if isinstance(a, Tensor) else b
         # These operators do not round a number to half precision first.
         if x.dtype in HALVES and function in (_SCALINGS if x is a else _SCALINGS[:2]):
-            return combine(function, *(y.astype(DType.FLOAT32) if y is x else y for y in (a, b)), bool).astype(x.dtype)
+            a, b = (y.astype(DType.FLOAT32) if y is x else y for y in (a, b))
+            return combine(function, a, b, at_least).astype(x.dtype)
         return op(*(y if y is x else _with_tensor(y, x, function is operator.truediv) for y in (a, b)))
     first, second = kind_of(a), kind_of(b)
     if first is None or second is None:
         return NotImplemented
+    if function is operator.pow and wider(first, second) is int and isinstance(b, Number) and b.guess is None:
+        from sampan._graph.control import branch
+
+        def power(kind: type) -> Number:
+            return Number(as_tensor(a, KINDS[kind]) ** as_tensor(b, KINDS[kind]))
+
+        return branch(b < 0, lambda: power(float), lambda: power(int), ())  # type: ignore[operator]
     negative_power = function is operator.pow and not isinstance(b, Number) and b < 0
     dtype = KINDS[wider(first, second, float if negative_power else at_least)]
     return Number(op(as_tensor(a, dtype), as_tensor(b, dtype)), _guess(function, a, b))

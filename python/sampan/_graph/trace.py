@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import contextlib
 import copy
+import sys
 import threading
+import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NoReturn
 
 from sampan import _C
 from sampan._C import Tensor
+from sampan._graph.names import is_library
 from sampan._types import dtype as DType
 
 if TYPE_CHECKING:
@@ -61,8 +64,7 @@ class Trace:
         self.has_choices = self.has_splices = False
         # The handles of the tensors that may turn out to be other ones, such as what a branch chooses.
         self.aliases: set[int] = set()
-        # What must still hold when the function has ended. Each refuses if it does not.
-        self.checks: list[Callable[[], None]] = []
+        self._expectations: list[tuple[Callable[[], bool], str, tuple[str, int] | None]] = []
 
     def input(self, shape: Sequence[int], dtype: DType, stop_gradient: bool, is_leaf: bool = True) -> Tensor:
         """Add a placeholder."""
@@ -85,10 +87,21 @@ class Trace:
         """Add an op, or a builtin of src/graph/builtins.h, whose result the caller knows the type of."""
         return self.tracer.emit(op, arguments, [result])[0]
 
+    def expect(self, holds: Callable[[], bool], text: str) -> None:
+        """Refuse the user's present line, unless something holds when the function has ended."""
+        frames = traceback.walk_stack(sys._getframe())
+        lines = (
+            (frame.f_code.co_filename, n) for frame, n in frames if not is_library(frame.f_globals.get("__name__"))
+        )
+        self._expectations.append((holds, text, next(lines, None)))
+
     def compile(self, outputs: Sequence[Tensor | None]) -> _C.Function:
         """Return what computes `outputs`, and has all the effects that were recorded."""
-        for check in self.checks:
-            check()
+        for holds, text, line in self._expectations:
+            if not holds():
+                error = (_NotInProgram if self.kind == "program" else Unconvertible)(text)
+                vars(error)["line"] = line
+                raise error
         return self.tracer.compile(outputs)
 
     def names(self) -> list[str]:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import itertools
 import math
 import operator
 import sys
@@ -20,7 +22,8 @@ from sampan._graph.lists import Varying, varies
 from sampan._graph.names import is_library
 from sampan._graph.number import Number, combine, kind_of
 from sampan._graph.places import is_a
-from sampan._graph.trace import active, host, is_symbolic, refuse
+from sampan._graph.trace import active, current, host, is_symbolic, refuse
+from sampan.jit._rewrite import is_block
 from sampan.tensor.array import array_length, array_read, array_write
 from sampan.tensor.manipulation import tensor_array_to_tensor
 
@@ -136,7 +139,14 @@ def _(original: Any, *iterables: Any, strict: bool = False) -> Any:
 _OF_ARRAYS = array_length, array_read, array_write, tensor_array_to_tensor
 
 
-@_replaces(list, tuple, isinstance, sampan.to_tensor, sampan.concat, sampan.stack, *_OF_ARRAYS)
+@_replaces(list, tuple)
+def _(original: Any, items: Any = ()) -> Any:
+    if varies(items) or not has_unknown_length(items):
+        return original(items)
+    return original(fold(lambda made, item: [*made, item], items, []))
+
+
+@_replaces(isinstance, sampan.to_tensor, sampan.concat, sampan.stack, *_OF_ARRAYS)
 def _(original: Any, *args: Any, **kwargs: Any) -> Any:
     """These can take a list of unknown length as it is."""
     return original(*args, **kwargs)
@@ -225,18 +235,21 @@ def _known(items: Any) -> Any:
 
 @_replaces(any, all)
 def _(original: Any, items: Any) -> Any:
+    from sampan.jit._flow import Flow
+
     decisive = original is any
-    combined = operator.or_ if decisive else operator.and_
-    if has_unknown_length(items):
-        return fold(lambda found, item: combined(found, control.truth(item)), items, not decisive)
-    iterator = iter(items)
-    for item in iterator:
-        if (found := control.truth(item)) is decisive:
-            return decisive
-        if type(found) is not bool:
-            rest = [control.truth(each) for each in iterator]
-            return functools.reduce(combined, rest, found)
-    return not decisive
+    found: Any = not decisive
+    if type(items) in (list, tuple) and not varies(items) and holds_symbolic(items):
+        return functools.reduce(operator.or_ if decisive else operator.and_, map(control.truth, items), found)
+
+    def decide() -> None:
+        nonlocal found
+        found = decisive
+        flow.breaks()
+
+    with Flow(lambda: found) as flow:
+        flow.each(items, lambda item: flow.branch(control.truth(item) ^ (not decisive), decide))
+    return found
 
 
 @_replaces(math.sqrt, math.exp, math.log, math.log2, math.log10, math.sin, math.cos, math.tan, math.tanh)
@@ -258,19 +271,42 @@ def _(original: Any, x: Any, *digits: Any) -> Any:
     return original(x if original is round else plain(x), *digits)
 
 
-# Printing
+# Errors and printing
+
+
+@contextlib.contextmanager
+def catching() -> Iterator[None]:
+    """Mark the body of a `try` that has handlers."""
+    trace = current()
+    if trace is not None:
+        trace.handlers += 1
+    try:
+        yield
+    finally:
+        if trace is not None:
+            trace.handlers -= 1
+
+
+@_replaces(contextlib.suppress)
+@contextlib.contextmanager
+def _(original: Any, *errors: type[BaseException]) -> Iterator[None]:
+    with original(*errors), catching():
+        yield
 
 
 @_replaces(warnings.warn)
-def _(original: Any, message: Any, category: Any = None, stacklevel: int = 1, **options: Any) -> None:
+def _(original: Any, message: Any, category: Any = None, stacklevel: int = 1, source: Any = None) -> Any:
     """One that a tensor decides on waits for the graph."""
-    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
-    frame = next(frame for frame in frames if not is_library(frame.f_globals.get("__name__")))
+    stack = traceback.walk_stack(sys._getframe())
+    frames = [frame for frame, _ in stack if not is_library(frame.f_globals.get("__name__"))]
+    # A call is at the line of its innermost block.
+    calls = frames[:1] + [outer for inner, outer in itertools.pairwise(frames) if not is_block(inner.f_code)]
+    frame = calls[: max(stacklevel, 1)][-1]
     where = frame.f_code.co_filename, frame.f_lineno, frame.f_globals.get("__name__")
     registry = frame.f_globals.setdefault("__warningregistry__", {})
 
     def warn() -> None:
-        warnings.warn_explicit(message, category or UserWarning, *where, registry)
+        warnings.warn_explicit(message, category or UserWarning, *where, registry, source=source)
 
     return host(warn, values_only=True) if active().depth else warn()
 

@@ -13,6 +13,7 @@ from sampan.jit._syntax import Builder, Function, Names, is_unpacking, parameter
 
 _FRAME_BUILTINS = {"super", "locals", "globals", "vars", "eval", "exec", "dir"}
 _CONSUMERS = {"all", "any", "list", "max", "min", "sum", "tuple"}
+_READERS = dict.fromkeys(("bool", "float", "int", "range"), "element") | dict.fromkeys(("enumerate", "zip"), "elements")
 _TESTS = {ast.Is: "is_", ast.IsNot: "is_", ast.In: "in_", ast.NotIn: "in_"}
 _LIST_TESTS = {ast.Eq: "equal", ast.NotEq: "unequal"}
 _UNTOUCHED_FIELDS = {"annotation", "returns", "type_params", "pattern", "ctx", "op"}
@@ -112,9 +113,11 @@ class _Rewriter:
         # These take a list in the place of a generator, which is what a graph's loop can make.
         if len(node.args) == 1 and isinstance(node.args[0], ast.GeneratorExp) and name in _CONSUMERS:
             new: ast.Call = self.visit_fields(node, but="args")
-            new.args = [self.visit_ListComp(node.args[0])]
+            new.args = [self.visit_ListComp(node.args[0], is_lazy=name in ("all", "any"))]
         else:
             new = self.visit_fields(node)
+        if name in _READERS:
+            new.args = [self.read(argument, _READERS[name]) for argument in new.args]
         if name in _FRAME_BUILTINS:
             return self.frame_call(new, name)
         if name == "print":
@@ -123,6 +126,13 @@ class _Rewriter:
             new.lineno, new.col_offset = method.end_lineno or node.lineno, 0  # Python reports the method's line
         new.func = self.runtime(node.func, "call", new.func)
         return new
+
+    def read(self, node: ast.expr, reader: str, *index: ast.expr) -> ast.expr:
+        """If a rewritten node is `x.numpy()`, give `x` to one of the runtime's readers instead."""
+        match node:
+            case ast.Call(ast.Call(args=[ast.Attribute(tensor, "numpy")]), [], []):
+                return self.runtime(node, reader, tensor, *index)
+        return node
 
     def frame_call(self, node: ast.Call, name: str) -> ast.expr:
         """Rewrite a call of a builtin that may look at its caller's frame."""
@@ -185,6 +195,8 @@ class _Rewriter:
 
     def visit_Compare(self, node: ast.Compare) -> ast.expr:
         left, right = self.visit([node.left, node.comparators[0]])
+        if type(node.ops[0]) not in _TESTS:
+            left, right = self.read(left, "element"), self.read(right, "element")
         others, movable = self.visit_later(node.comparators[1:])
         if not movable:
             return Builder(node)(ast.Compare, left, node.ops, [right, *others])
@@ -194,7 +206,7 @@ class _Rewriter:
         """Rewrite `left < right < ...`, in which each operand is evaluated at most once."""
         make = Builder(at)
         if not others:
-            if type(ops[0]) in _LIST_TESTS and (_is_list(left) or _is_list(right)):
+            if type(ops[0]) in _LIST_TESTS and ast.Constant not in (type(left), type(right)):
                 return self.runtime(at, _LIST_TESTS[type(ops[0])], left, right)
             if type(ops[0]) not in _TESTS:
                 return make(ast.Compare, left, ops[:1], [right])
@@ -209,6 +221,11 @@ class _Rewriter:
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
         new = self.visit_fields(node)
+        is_plain = isinstance(node.ctx, ast.Load) and not any(
+            isinstance(part, ast.Slice) for part in ast.walk(node.slice)
+        )
+        if is_plain and (element := self.read(new.value, "element", new.slice)) is not new.value:
+            return element
         new.value = self.runtime(node.value, "view", new.value)
         return new
 
@@ -218,14 +235,15 @@ class _Rewriter:
         new.iter = self.runtime(node.iter, "view", new.iter)
         return new
 
-    def visit_ListComp(self, node: ast.ListComp | ast.GeneratorExp) -> ast.expr:
+    def visit_ListComp(self, node: ast.ListComp | ast.GeneratorExp, is_lazy: bool = False) -> ast.expr:
         """Make it a function of its first iterable, which a graph's loop can call for each item."""
         before = self.scope.pinned
         new = self.visit_fields(node)
         if self.scope.pinned != before:
             return new
         make, first, last = Builder(node), new.generators[0], new.generators[-1]
-        if last.ifs and isinstance(new, ast.ListComp):
+        if last.ifs and not is_lazy:
+            new = make(ast.ListComp, new.elt, new.generators)
             # An item that a tensor may leave out is a list of unknown length.
             test = self.runtime(node, "and_", last.ifs[0], *map(_later, last.ifs[1:]))
             sides = [_later(make(ast.List, items, ast.Load())) for items in ([new.elt], [])]
@@ -237,7 +255,19 @@ class _Rewriter:
         items, first.iter = first.iter.args[0], make.name(self.names.plain("items"))
         return self.runtime(node, "collect", items, make.lambda_(new, first.iter.id))
 
-    # Simple statements
+    # Statements
+
+    def visit_If(self, node: ast.AST) -> ast.AST:
+        new = self.visit_fields(node)
+        new.test = self.read(new.test, "element")
+        return new
+
+    visit_While = visit_If
+
+    def visit_For(self, node: ast.AST) -> ast.AST:
+        new = self.visit_fields(node)
+        new.iter = self.read(new.iter, "elements")
+        return new
 
     def visit_Raise(self, node: ast.Raise) -> ast.AST:
         new = self.visit_fields(node)
@@ -265,11 +295,3 @@ class _Rewriter:
 
 def _later(node: ast.expr) -> ast.expr:
     return Builder(node).lambda_(node)
-
-
-def _is_list(node: ast.AST) -> bool:
-    """Tell an operand that is plainly a list or a tuple: a display, or something to do with a shape."""
-    if isinstance(node, (ast.List, ast.Tuple)):
-        return True
-    is_item = isinstance(node, ast.Subscript) and not isinstance(node.slice, ast.Slice)
-    return not is_item and any(isinstance(part, ast.Attribute) and part.attr == "shape" for part in ast.walk(node))

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import gc
 import itertools
 import operator
 import sys
 from collections.abc import Callable, Iterator
-from types import CellType
+from types import CellType, GeneratorType
 from typing import Any
 
 from sampan._C import Tensor
@@ -16,6 +17,7 @@ from sampan._graph import control
 from sampan._graph.choice import Choice, distribute
 from sampan._graph.control import Action, truth
 from sampan._graph.iterators import ON_SOME_PATHS, Tripwire
+from sampan._graph.lists import varies
 from sampan._graph.number import Number, as_tensor
 from sampan._graph.places import Cell, Place, is_a
 from sampan._graph.trace import Unconvertible, active, current, refuse
@@ -35,6 +37,31 @@ def _nothing() -> None:
 
 def _endless(first: Any, second: Any) -> Indexed:
     return Indexed(sys.maxsize, lambda i: first + i * (second - first))
+
+
+def _runs_code(items: Any) -> bool:
+    """Tell an iterator whose next item may take ops to compute."""
+    if type(items) in (enumerate, zip):
+        parts = gc.get_referents(items)
+        return any(map(_runs_code, parts + gc.get_referents(*(part for part in parts if type(part) is tuple))))
+    return type(items) in (GeneratorType, map, filter)
+
+
+def _rounds(items: Any, body: Callable[[Any], Any]) -> Iterator[Action]:
+    """Yield the rounds of a `for` loop. Each takes its own item if that runs code, which an exit must skip too."""
+    if not _runs_code(items):
+        yield from (functools.partial(body, item) for item in items)
+        return
+    ended: list[bool] = []
+
+    def step() -> None:
+        if (item := next(items, ended)) is ended:
+            ended.append(True)
+        else:
+            body(item)
+
+    while not ended:
+        yield step
 
 
 class Flow:
@@ -145,10 +172,13 @@ class Flow:
             distribute(lambda option: self.each(option, body, orelse), items)
             return
         indexed = None if self._trace is None else as_indexed(items)
+        before = list(items) if type(items) is list else []
         if indexed is not None and is_a(indexed.length, Number):
             self._count(indexed, 0, body)
         elif not (indexed and is_a(items, Tensor) and indexed.length > _LONG and self._tries(indexed, 0, body)):
             self._unroll(items, indexed, body)
+        if before and varies(items) and list(map(id, items)) != list(map(id, before)):
+            refuse("a tensor decides how a list changes while `for` goes through it; use `while` with an index")
         self._finish(orelse)
 
     # Loops
@@ -204,8 +234,8 @@ class Flow:
 
     def _unroll(self, items: Any, indexed: Indexed | None, body: Callable[[Any], Any]) -> None:
         guarded = 0
-        for done, item in enumerate(items, 1):
-            self.proceed(functools.partial(self._round, functools.partial(body, item)))
+        for done, step in enumerate(_rounds(items, body), 1):
+            self.proceed(functools.partial(self._round, step))
             if not (pending := self._pending()):
                 continue
             if any(flag.read() is True for flag in pending):

@@ -9,6 +9,7 @@ from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 from sampan._C import Tensor
+from sampan._graph.lists import varies
 from sampan._graph.nest import Template, flatten
 from sampan._graph.places import is_a
 from sampan._graph.state import ATOMS, Snapshot
@@ -40,6 +41,8 @@ def contents_of(value: object, snapshot: Snapshot) -> Contents:
             contents.hidden.extend(filter(None, [closure]))
         elif snapshot.reached(item) and not is_a(item, tuple):
             contents.old.append(item)
+        elif varies(item):  # Its items leave the graph as one list.
+            pending += [(part, closure) for part in item if is_traced_value(part)]
         elif is_a(item, Iterator):
             contents.hidden.append(item)
         elif type(item) is FunctionType:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
+import abc
 import functools
 import operator
 import sys
 import types
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 from sampan._C import Tensor, ops
@@ -19,14 +19,16 @@ from sampan._graph.forms import holds_traced
 from sampan._graph.hooks import holds_symbolic
 from sampan._graph.lists import Varying, refuse_use, varies
 from sampan._graph.names import is_library
-from sampan._graph.number import Number, kind_of
+from sampan._graph.number import Number
 from sampan._graph.places import is_a
 from sampan._graph.state import Snapshot
 from sampan._graph.trace import active, current, host, is_symbolic, is_traced_value, refuse
 from sampan._types import Size
 from sampan._types import dtype as DType
 from sampan.jit import _builtins, _rewrite
+from sampan.jit._builtins import catching as catching
 from sampan.jit._flow import Flow
+from sampan.jit._subscripts import view as view
 from sampan.nn.layer._tree import Tree
 
 _skipped: weakref.WeakSet[Any] = weakref.WeakSet()
@@ -77,7 +79,7 @@ def converted(function: Any) -> Any:
 
 
 def _replacement(function: Any) -> Callable[..., Any] | None:
-    hashable = type(function) in (type, types.FunctionType, types.BuiltinFunctionType)
+    hashable = type(function) in (type, abc.ABCMeta, types.FunctionType, types.BuiltinFunctionType)
     return _builtins.REPLACEMENTS.get(function) if hashable else None
 
 
@@ -129,95 +131,6 @@ def _list_method(items: list[Any], name: str, /, *args: Any) -> Any:
     return getattr(items, name)(*args)
 
 
-# Subscripts
-
-
-class _Subscripted:
-    """A sequence of Python's, whose index may be known only when the graph runs."""
-
-    def __init__(self, items: Any) -> None:
-        self.items = items
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self.items)
-
-    def __getitem__(self, index: Any) -> Any:
-        if type(index) is Choice:
-            return distribute(self.__getitem__, index)
-        if type(index) is slice and holds_symbolic([index.start, index.stop, index.step]):
-            return Varying(self.items)[index]
-        return _builtins.pick(self.items, index) if is_a(index := _builtins.plain(index), Number) else self.items[index]
-
-    def __setitem__(self, index: Any, value: Any) -> None:
-        if not is_a(index := _builtins.plain(index), Number):
-            self.items[index] = value
-            return
-        positions = range(len(self.items))
-        control.switch(_builtins.pick(positions, index), positions, lambda i: self.__setitem__(i, value), [self.items])
-
-    def __delitem__(self, index: Any) -> None:
-        del (Varying(self.items) if is_symbolic(index) else self.items)[_builtins.plain(index)]
-
-
-class _Keyed(_Subscripted):
-    """A dict, whose key may be known only when the graph runs."""
-
-    def _apply(self, operation: Callable[..., Any], key: Any, *value: Any) -> Any:
-        if type(key) is Choice:
-            return distribute(
-                lambda option, table, _: _Keyed(table)._apply(operation, option, *value), key, self.items, [value]
-            )
-        if not is_a(key, Number):
-            return operation(self.items, key, *value)
-        if operation is not operator.getitem or type(self.items) is not dict:
-            refuse("a dict's keys cannot depend on a tensor; use a list, or a tensor")
-
-        def look_up(option: Any) -> Any:
-            if option is None:
-                raise KeyError(key)
-            return self.items[option]
-
-        keys = [each for each in self.items if kind_of(each)]
-        position = sum(i * (key == each) for i, each in enumerate(keys, 1))
-        return control.switch(position, [None, *keys], look_up, [self.items])
-
-    def __getitem__(self, key: Any) -> Any:
-        return self._apply(operator.getitem, key)
-
-    def __setitem__(self, key: Any, value: Any) -> None:
-        self._apply(operator.setitem, key, value)
-
-    def __delitem__(self, key: Any) -> None:
-        self._apply(operator.delitem, key)
-
-
-class _Chosen(_Subscripted):
-    """A Choice, each of whose options has its own view."""
-
-    def __getitem__(self, index: Any) -> Any:
-        return distribute(lambda option, at: view(option)[at], self.items, index)
-
-    def __setitem__(self, index: Any, value: Any) -> None:
-        distribute(lambda option, at, new: operator.setitem(view(option), at, new), self.items, index, value)
-
-    def __delitem__(self, index: Any) -> None:
-        distribute(lambda option, at: operator.delitem(view(option), at), self.items, index)
-
-
-def view(value: Any) -> Any:
-    """Return what to subscript or unpack in the place of `value`."""
-    if (trace := current()) is None:
-        return value
-    if trace.has_splices and varies(value):
-        return Varying(value)
-    if type(value) is Choice:
-        return _Chosen(value)
-    if is_a(value, dict) or type(value).__name__ == "LayerDict":
-        return _Keyed(value)
-    is_sequence = type(value) in (list, tuple) or type(value).__name__ in ("LayerList", "ParameterList", "Size")
-    return _Subscripted(value) if is_sequence else value
-
-
 def collect(items: Any, comprehension: Callable[[Any], Any]) -> Any:
     """Do a comprehension, given as a function of what its first `for` goes through."""
     if current() is None:
@@ -229,6 +142,31 @@ def collect(items: Any, comprehension: Callable[[Any], Any]) -> Any:
     # Nothing else holds the comprehension's variables where a snapshot would look.
     with Flow(comprehension):
         return _builtins.fold(lambda made, item: [*made, *comprehension([item])], items, [])
+
+
+# Paddle's full graphs allow `x.numpy()` where it is only a way to get at numbers.
+
+
+def _hides_elements(x: Any) -> bool:
+    return is_a(x, Tensor) and (trace := current()) is not None and trace.kind != "default" and is_symbolic(x)
+
+
+def element(x: Any, *index: Any) -> Any:
+    """Do `x.numpy()[index]`, or `x.numpy()` where it stands for one number."""
+    if _hides_elements(x):
+        part = x[index[0]] if index else x
+        if part.ndim == 0 or (not index and set(part._traced_shape) == {1}):
+            return part.item()
+    array = call(x.numpy)()
+    return array[index[0]] if index else array
+
+
+def elements(x: Any) -> Any:
+    """Do `x.numpy()` for a loop."""
+    if not _hides_elements(x) or x.ndim != 1:
+        return call(x.numpy)()
+    copy = x.detach().clone()
+    return _builtins.Indexed(x.shape[0], lambda i: copy[i].item()) if -1 in x._traced_shape else x.tolist()
 
 
 # Logic
@@ -290,7 +228,7 @@ def equal(a: Any, b: Any) -> Any:
         return False
     if varies(a) or varies(b):
         return refuse_use("==") if len(a) and len(b) else not_(a if len(a) else b)
-    return len(a) == len(b) and _builtins.REPLACEMENTS[all](x is y or equal(x, y) for x, y in zip(a, b, strict=True))
+    return len(a) == len(b) and _builtins.REPLACEMENTS[all]([x is y or equal(x, y) for x, y in zip(a, b, strict=True)])
 
 
 def unequal(a: Any, b: Any) -> Any:
@@ -306,11 +244,13 @@ def in_(item: Any, items: Any) -> Any:
         return distribute(in_, item, items)
     if varies(items):
         listed = Varying(items)
-        return _builtins.REPLACEMENTS[sum](_builtins.Indexed(listed.length(), lambda i: truth(listed[i] == item))) > 0
+        return _builtins.REPLACEMENTS[any](_builtins.Indexed(listed.length(), lambda i: listed[i] == item))
+    if is_a(items, Tensor) and items.ndim == 1:
+        return truth((items == item).any())
     # Sets and dicts go by a tensor's identity.
     compares = is_a(items, (list, tuple, range)) or (is_a(item, Number) and is_a(items, (set, frozenset, dict)))
     if compares and (is_symbolic(item) or holds_symbolic(items)):
-        return _builtins.REPLACEMENTS[any](each is item or each == item for each in items)
+        return _builtins.REPLACEMENTS[any]([each is item or each == item for each in items])
     return item in items
 
 
@@ -356,16 +296,3 @@ def assert_(test: Any, message: Action | None = None) -> None:
             raise AssertionError(*map(spelling.spelled, text)).with_traceback(where)
 
     host(assertion, holds, *text, values_only=True)
-
-
-@contextlib.contextmanager
-def catching() -> Iterator[None]:
-    """Mark the body of a `try` that has handlers."""
-    trace = current()
-    if trace is not None:
-        trace.handlers += 1
-    try:
-        yield
-    finally:
-        if trace is not None:
-            trace.handlers -= 1
