@@ -1,5 +1,6 @@
 """What the code of real models does, in small."""
 
+import itertools
 import warnings
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 import sampan as paddle
 from sampan import nn
 from sampan.jit import to_static
+from sampan.static import InputSpec
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -74,7 +76,7 @@ def history(net):
 
 @pytest.mark.parametrize(
     ("step", "traces"),
-    [(only_stores, 2), (hands_on, 5), (adds_an_attribute, 3), (fills_lazily, 3), (fills_a_table, 5), (reads_first, 5)],
+    [(only_stores, 2), (hands_on, 2), (adds_an_attribute, 3), (fills_lazily, 3), (fills_a_table, 5), (reads_first, 5)],
 )
 def test_plain_values_that_settle_are_stored_on_every_call(step, traces):
     net = to_static(Holder(step))
@@ -88,3 +90,99 @@ def test_other_plain_values_are_left_to_eager_mode(step):
         warnings.simplefilter("always")
         assert history(to_static(Holder(step))) == history(Holder(step))
     assert len(caught) == 1 and "it changes self." in str(caught[0].message)
+
+
+def keeps_its_inputs(self, x):
+    self.value = {"image": x * 2, "scale": 3}
+    return self.value["image"] * self.value["scale"]
+
+
+def keeps_a_tensor(self, x):
+    self.kept = x * 2
+    return self.kept + 1
+
+
+@pytest.mark.parametrize("full", [True, False])
+@pytest.mark.parametrize("step", [keeps_its_inputs, keeps_a_tensor])
+def test_what_is_written_before_it_is_read_needs_no_guard(step, full):
+    net = to_static(Holder(step), [InputSpec([None])], full_graph=full)
+    assert history(net) == history(Holder(step))
+    assert net.forward._cache.traces == 1 and "__getattribute__" not in vars(nn.Layer.__mro__[-2])
+
+
+def by_vars(self, x):
+    before, self.value = vars(self)["value"], x
+    return x * (0 if before is None else before.shape[0])
+
+
+def by_hasattr(self, x):
+    factor, self.kept = (self.kept.shape[0] if hasattr(self, "kept") else 0), x
+    return x * factor
+
+
+def by_listing(self, x):
+    factor, self.kept = sum(buffer.shape[0] for buffer in self.buffers()), x
+    return x * factor
+
+
+def on_one_path(self, x):
+    if x.sum() > 2:
+        self.value = x
+    return x * (0 if self.value is None else self.value.shape[0])
+
+
+@pytest.mark.parametrize("full", [True, False])
+@pytest.mark.parametrize("step", [by_vars, by_hasattr, by_listing, on_one_path])
+def test_what_is_read_first_keeps_its_guard(step, full):
+    assert history(to_static(Holder(step), full_graph=full)) == history(Holder(step))
+
+
+class Library:
+    """Most of what a model can reach has nothing to do with its forward."""
+
+    calls, scale, ids = 0, 2, iter(()).__next__
+
+    def unused(self):
+        return self.calls, self.ids()
+
+    def factor(self):
+        return self.scale
+
+
+def test_only_code_that_runs_is_guarded():
+    library = Library()
+    function = to_static(lambda x: library.unused() if x is None else x * library.factor(), full_graph=True)
+    for library.calls, library.scale in (1, 2), (2, 2), (3, 4):
+        assert function(paddle.ones([])).item() == library.scale
+    assert function._cache.traces == 2
+
+
+class Late:
+    """State that no code names until a branch is being traced."""
+
+    def __init__(self):
+        self.parts, self.numbers = {"total": paddle.zeros([])}, itertools.count()
+
+    def add(self, x):
+        self.parts["total"] = self.parts["total"] + x
+
+    def advance(self, x):
+        next(self.numbers)
+
+
+def in_a_branch(method):
+    def program(x):
+        if x > 0:
+            method(x)
+        return x
+
+    return to_static(program)
+
+
+def test_state_that_is_first_met_in_a_branch():
+    late = Late()
+    adds, advances = in_a_branch(late.add), in_a_branch(late.advance)
+    with pytest.warns(UserWarning, match="iterator"):
+        for x in 1.0, -5.0, 2.0:
+            advances(adds(paddle.to_tensor(x)))
+    assert (late.parts["total"].item(), adds._cache.traces, repr(late.numbers)) == (3, 1, "count(2)")

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import contextlib
 import dis
-import itertools
 import traceback
 import types
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -16,8 +15,9 @@ from typing import Any, NamedTuple, NoReturn
 
 from sampan._C import Tensor, ops
 from sampan._graph.choice import Choice, distribute
+from sampan._graph.copies import watch_copies
 from sampan._graph.forms import Array, Either, Fixed, Form, Forms, Leaves
-from sampan._graph.iterators import ON_SOME_PATHS, barred, opaque_iterators
+from sampan._graph.iterators import ON_SOME_PATHS, barred
 from sampan._graph.lists import Varying, varies
 from sampan._graph.names import is_library
 from sampan._graph.number import KINDS, Number, as_tensor, kind_of, number, wider
@@ -58,14 +58,11 @@ def _watching(trace: Trace, roots: Iterable[Any]) -> Iterator[Snapshot]:
         )
     outer = trace.snapshot
     watched, labels = zip(*trace.roots, *((root, "") for root in (*roots, None)), strict=True)
-    snapshot = Snapshot(watched, outer, labels)
-    # Those that the outer snapshot reached are barred already.
-    iterators = opaque_iterators(itertools.islice(snapshot.objects.values(), len(outer.objects) if outer else 0, None))
+    trace.snapshot = snapshot = Snapshot(watched, outer, labels)
     trace.depth += 1
     try:
-        with barred(snapshot.holders(iterators) if iterators else (), ON_SOME_PATHS):
-            trace.snapshot = Snapshot(watched, outer, labels) if iterators else snapshot
-            yield trace.snapshot
+        with barred(snapshot, ON_SOME_PATHS, outer):
+            yield snapshot
     finally:
         trace.snapshot = outer
         trace.depth -= 1
@@ -203,6 +200,11 @@ def branch(
         value = form.build(outputs)
         for place in names:
             place.write(value)
+    for i, side in enumerate(sides):
+        live = [(values[i], names) for _, values, names in merged.values()]
+        watch_copies(
+            snapshot, [(old, names[0].read()) for old, names in live if set(names) - set(side.dead)], side.dead
+        )
     return result.read()
 
 
@@ -247,7 +249,9 @@ def loop(test: Number, step: Action, roots: Iterable[Any], carried: Iterable[Pla
                     results = [x for place, form in state.items() for x in _leaves(form, last[place], forms)]
                     trace.tracer.set_results([goes_on, *results])
             if not unsettled and not spoils[0]:
-                return _assign(state, trace.tracer.add_control([test.tensor, *first], [block], kinds))
+                _assign(state, trace.tracer.add_control([test.tensor, *first], [block], kinds))
+                watch_copies(snapshot, [(snapshot.original(place), place.read()) for place in state])
+                return watch_copies(snapshot, [(last[place], place.read()) for place in state])
     refuse(
         f"{', '.join(map(str, unsettled)) or 'something'} gets a new type, rank or structure in every round of a loop "
         "that depends on a tensor; keep it to a tensor of one rank, a number, or a flat list of those"

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import io
+import itertools
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from sampan import _C
 from sampan._graph.names import is_library
-from sampan._graph.places import Items, Place, is_a
+from sampan._graph.places import Place, is_a
 from sampan._graph.state import Snapshot
 from sampan._graph.trace import refuse
 
@@ -39,42 +40,37 @@ class Tripwire:
         return getattr(self._iterator, name)
 
 
-def opaque_iterators(objects: Iterable[Any]) -> dict[int, Any]:
-    """Pick, by id, the iterators that are not of the user's own making. A snapshot cannot see into them."""
-
-    def is_opaque(cls: type) -> bool:
-        owner = next((base for base in cls.__mro__ if "__next__" in vars(base)), Tripwire)
-        return owner is not Tripwire and is_library(owner.__module__)
-
-    return {id(value): value for value in objects if is_opaque(type(value))}
+def _is_opaque(cls: type) -> bool:
+    """Tell an iterator that is not of the user's own making. A snapshot cannot see into it."""
+    owner = next((base for base in cls.__mro__ if "__next__" in vars(base)), Tripwire)
+    return owner is not Tripwire and is_library(owner.__module__)
 
 
 @contextlib.contextmanager
-def barred(holders: Iterable[tuple[Place, Any]], fault: str) -> Iterator[None]:
-    """Put tripwires in the places of some iterators, for the length of a `with` block."""
-    wires = [(place, value, Tripwire(value, place, fault)) for place, value in holders]
-    for place, value, wire in wires:
-        _exchange(place, value, wire)
+def barred(snapshot: Snapshot, fault: str, outer: Snapshot | None = None, spare_files: bool = False) -> Iterator[None]:
+    """Refuse, in a `with` block, any use of an iterator that a snapshot reaches and the `outer` one did not."""
+    wires: dict[int, Tripwire] = {}
+    seen = len(outer.objects) if outer else 0
+
+    def bar(innermost: Snapshot) -> None:
+        nonlocal seen
+        found = [x for x in itertools.islice(snapshot.objects.values(), seen, None) if _is_opaque(type(x))]
+        seen = len(snapshot.objects)
+        for iterator in found:
+            is_file = is_a(iterator, io.IOBase)
+            place = next((place for place, _ in snapshot.holders({id(iterator)})), None)
+            if place and not (is_file and spare_files):
+                wires[id(iterator)] = Tripwire(iterator, place, fault)
+            elif not is_file and fault is FROM_OUTSIDE:
+                refuse(f"a {type(iterator).__name__} that the function can reach {fault}")
+        if wires:
+            innermost.exchange(wires)
+
+    snapshot.observers.append(bar)
     try:
+        bar(snapshot)
         yield
     finally:
-        for place, value, wire in wires:
-            _exchange(place, wire, value)
-
-
-def iterators_barred(snapshot: Snapshot, full: bool) -> contextlib.AbstractContextManager[None]:
-    """Refuse, in a `with` block, any use of an iterator that was made before the trace."""
-    iterators = opaque_iterators(snapshot.objects.values())
-    # A file has other uses, which a full graph allows.
-    files = {key for key, value in iterators.items() if is_a(value, io.IOBase)}
-    holders = list(snapshot.holders(iterators.keys() - files if full else iterators)) if iterators else []
-    for key in iterators.keys() - files - {id(value) for _, value in holders}:
-        refuse(f"a {type(iterators[key]).__name__} that the function can reach {FROM_OUTSIDE}")
-    return barred(holders, FROM_OUTSIDE)
-
-
-def _exchange(place: Place, old: object, new: object) -> None:
-    if isinstance(place, Items):
-        place.write([new if item is old else item for item in place.read()])
-    elif place.read() is old:
-        place.write(new)
+        snapshot.observers.remove(bar)
+        if wires:
+            snapshot.exchange({id(wire): wire._iterator for wire in wires.values()})

@@ -1,7 +1,8 @@
 """The Python state that a function can reach, found before it runs, so that its changes can be listed and undone.
 
 The walk starts from functions and follows what their code names: variables, and of every object that it meets, the
-attributes that any reached code spells. That is more than the code will use, and needs no hook while it runs.
+attributes that any reached code spells. That is more than the code will use, and through a large library it is nearly
+everything. So a lazy snapshot waits with each function until it is about to run.
 """
 
 from __future__ import annotations
@@ -14,7 +15,7 @@ import threading
 import types
 import weakref
 from collections import deque
-from collections.abc import Collection, Container, Iterable, Iterator
+from collections.abc import Callable, Collection, Container, Iterable, Iterator
 from itertools import compress, repeat
 from operator import is_, ne, not_, or_
 from typing import Any, NamedTuple
@@ -77,6 +78,8 @@ _DICT_VIEWS: tuple[type, ...] = (types.MappingProxyType, type({}.keys()), type({
 _CONTAINERS = (list, set, deque, bytearray)
 _LAYER_MODULES = ("sampan.nn.layer.layers", "sampan.nn.layer._tree")
 
+_Origin = tuple[str, int, str]
+
 
 class Store(NamedTuple):
     """A dict or a sequence that was reached."""
@@ -118,10 +121,16 @@ def _module_of(cls: type) -> str:
     return module if isinstance(module, str) else ""
 
 
+def _origin(code: types.CodeType) -> _Origin:
+    """Identify code, be it converted or not."""
+    return code.co_filename, code.co_firstlineno, code.co_name
+
+
 class Snapshot:
     """The values of all places that can be reached from `roots`, and of all that `parent` covers.
 
     `labels` says how to call the roots in messages. The walk does not look into the objects in `leaves`.
+    One that is `lazy`, as its children then are, must be told to `enter` all code before that runs.
     """
 
     def __init__(
@@ -130,7 +139,15 @@ class Snapshot:
         parent: Snapshot | None = None,
         labels: Iterable[str] = (),
         leaves: Iterable[Any] = (),
+        lazy: bool = False,
     ) -> None:
+        self._lineage: tuple[Snapshot, ...] = (*parent._lineage, parent) if parent else ()
+        self._entered: set[_Origin] | None = parent._entered if parent else set() if lazy else None
+        self._waiting: dict[_Origin, tuple[types.FunctionType, ...]] = dict(parent._waiting) if parent else {}
+        # The places that a branch or a loop has changed. Where paths join, they may keep their old values.
+        self.merged: set[Place] = parent.merged if parent else set()
+        # Each is called when the snapshot may have grown, with the innermost one.
+        self.observers: list[Callable[[Snapshot], None]] = []
         self.objects: dict[int, Any] = dict(parent.objects) if parent else {}
         self.codes: set[types.CodeType] = set(parent.codes) if parent else set()
         self.names: set[str] = set(parent.names if parent else _ALWAYS_NAMED)
@@ -147,6 +164,7 @@ class Snapshot:
 
         self._queue: deque[tuple[Any, str]] = deque()
         self._new_names: set[str] = set()
+        self._reflected = self.reflects
         self.objects.update((id(leaf), leaf) for leaf in leaves)
         labels = iter(labels)
         for root in roots:
@@ -159,6 +177,34 @@ class Snapshot:
             for place in self._changed_singles():
                 self._take(place)
         self._walk()
+
+    def enter(self, code: types.CodeType) -> None:
+        """Extend this snapshot and those around it to what some code names. No code has changed any of that yet."""
+        if self._entered is None or (origin := _origin(code)) in self._entered:
+            return
+        self._entered.add(origin)
+        grown = [snapshot for snapshot in (*self._lineage, self) if origin in snapshot._waiting]
+        for snapshot in grown:
+            for function in snapshot._waiting.pop(origin):
+                snapshot._visit_code(function)
+            snapshot._walk()
+        for observer in [observer for snapshot in grown for observer in snapshot.observers]:
+            observer(self)
+
+    def exchange(self, new_by_id: dict[int, Any]) -> None:
+        """Put objects in the places of others, as if they had been there for this snapshot and those around it."""
+
+        def exchanged(values: Iterable[Any]) -> list[Any]:
+            return [new_by_id.get(id(value), value) for value in values]
+
+        for snapshot in (*self._lineage, self):
+            for place, value in list(snapshot.holders(new_by_id, counted=False)):
+                if isinstance(place, Items):
+                    place.write(exchanged(place.read()))
+                elif place.read() is value:
+                    place.write(new_by_id[id(value)])
+            snapshot.saved = [tuple(exchanged(values)) for values in snapshot.saved]
+            snapshot.singles = dict(zip(snapshot.singles, exchanged(snapshot.singles.values()), strict=True))
 
     # Asking
 
@@ -175,6 +221,7 @@ class Snapshot:
                 found.update((place, now) for place in places if (now := place.read()) is not self.original(place))
             elif store.label and not self._is_reordered_set(store):
                 found[store.place()] = store.place().read()
+        self.merged.update(found if self._lineage else ())
         return found
 
     def original(self, place: Place) -> Any:
@@ -220,7 +267,7 @@ class Snapshot:
         """Tell whether the reached code may use a key of a dict, be it there or not."""
         return store.counts(key, self.names, self.reflects)
 
-    def holders(self, ids: Container[int]) -> Iterator[tuple[Place, Any]]:
+    def holders(self, ids: Container[int], counted: bool = True) -> Iterator[tuple[Place, Any]]:
         """Yield each place that counts and held one of some objects, or had one among its items, with that object."""
         yield from ((place, value) for place, value in self.singles.items() if id(value) in ids)
         for store in self.stores.values():
@@ -228,7 +275,7 @@ class Snapshot:
                 yield from ((store.place(), item) for item in self.saved[store.position] if id(item) in ids)
                 continue
             for key, value in zip(self.saved[store.position], self.saved[store.position + 1], strict=True):
-                if id(value) in ids and self.counts(store, key):
+                if id(value) in ids and (not counted or self.counts(store, key)):
                     yield store.place(key), value
 
     def _changed_stores(self) -> list[Store]:
@@ -267,15 +314,19 @@ class Snapshot:
                 self._reach(value, f"{label}[{position}]")
 
     def _walk(self) -> None:
-        reflected = self.reflects
-        while self._queue:
+        reflected = self._reflected
+        while True:
             while self._queue:
                 self._visit(*self._queue.popleft())
             names, self._new_names = self._new_names, set()
             if not names and self.reflects == reflected:
-                break
+                self._reflected = reflected
+                return
             for store in [store for store in self.stores.values() if store.named]:
-                self._follow(store, dict.keys(store.contents) & names if self.reflects == reflected else None)
+                if self.reflects != reflected:
+                    self._follow(store)
+                elif keys := dict.keys(store.contents) & names:
+                    self._follow(store, keys)
             slots, self._unnamed_slots, reflected = self._unnamed_slots, [], self.reflects
             for slot in slots:
                 self._offer(slot)
@@ -303,13 +354,20 @@ class Snapshot:
             self._visit_attributes(value, label or cls.__name__)
 
     def _visit_function(self, function: types.FunctionType) -> None:
-        code, variables = function.__code__, function.__globals__
-        cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))
-        if is_library(variables.get("__name__")):
+        if is_library(function.__globals__.get("__name__")):
             # It may be a decorator's wrapper around the user's code.
-            for value in filter(callable, gc.get_referents(*cells.values())):
+            for value in filter(callable, gc.get_referents(*function.__closure__ or ())):
                 self._reach(value, "")
             return
+        self._add(function.__dict__, Attribute, function, function.__code__.co_name, _NONE, named=True)
+        if self._entered is None or (origin := _origin(function.__code__)) in self._entered:
+            self._visit_code(function)
+        else:
+            self._waiting[origin] = (*self._waiting.get(origin, ()), function)
+
+    def _visit_code(self, function: types.FunctionType) -> None:
+        code, variables = function.__code__, function.__globals__
+        cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))
         names = names_in(code)
         self.codes.add(code)
         self.reflects |= names.reflects
@@ -325,7 +383,6 @@ class Snapshot:
                 if (place := Cell(cell, name)) not in self.singles:
                     self._take(place)
         self._add(variables, Global, variables, "", None if "globals" in names.variables else names.variables)
-        self._add(function.__dict__, Attribute, function, code.co_name, _NONE, named=True)
         for default in (*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()):
             self._reach(default, f"a default argument of {code.co_name}")
         for name in names.imports:
@@ -445,10 +502,11 @@ class Snapshot:
             # This is restored, but has no label and so is never reported.
             if _TRANSIENT in contents:
                 self._add(contents[_TRANSIENT], Items, contents[_TRANSIENT], "", None)
-        for key in self.saved[store.position] if keys is None else keys:
+        entries = self.entries(store)
+        for key in entries if keys is None else keys:
             if store.kind is Entry:
                 self._reach(key, f"a key of {label}")
-            value = dict.get(contents, key)
+            value = entries.get(key)
             if type(value) in ATOMS or id(value) in self.objects or not self.counts(store, key):
                 continue
             if store.kind is ClassAttribute and key in _NOT_IMPLICIT and key not in (store.wanted or ()):

@@ -6,15 +6,16 @@ import contextlib
 import functools
 import gc
 import importlib
+import itertools
 import sys
-from collections.abc import Callable, Iterator
-from types import FrameType, ModuleType
+from collections.abc import Callable, Container, Iterator
+from types import CodeType, FrameType, ModuleType
 from typing import Any
 
 from sampan._graph.names import is_library
 from sampan._graph.places import is_a
 from sampan._graph.state import Snapshot
-from sampan._graph.trace import refuse
+from sampan._graph.trace import Trace, refuse
 from sampan.jit import _runtime
 
 
@@ -44,6 +45,8 @@ _NOT_CLOCKS = frozenset({"sleep", "strptime"})
 # The parts of Sampan that act on the world, and not on tensors.
 _WORLDLY = frozenset({"sampan.framework.random", "sampan.framework.io"})
 _SETTERS = frozenset({"set_default_dtype", "set_flags", "set_printoptions", "set_device"})
+
+_MEMOIZED = type(functools.cache(len))
 
 _DRAW_OUTSIDE = "draw it outside and pass it in as a tensor, or use a random op such as paddle.rand"
 
@@ -97,28 +100,33 @@ def _is_c(member: object) -> bool:
 class _NumpyRandom:
     """The state of NumPy's generators. They are compiled code, whose calls can be seen only by their effect."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self) -> None:
         self.generators: list[Any] = []
-        if "numpy.random" in sys.modules or ("numpy" in sys.modules and "random" in snapshot.names):
-            random = importlib.import_module("numpy.random")
-            owners = [
-                value for value in snapshot.objects.values() if is_a(value, (random.Generator, random.RandomState))
-            ]
-            if "random" in snapshot.names or snapshot.reached(random):
-                owners.append(random.random.__self__)
-            self.generators = [getattr(owner, "bit_generator", owner) for owner in owners]
-        self.states = self._read()
+        self.states: list[Any] = []
 
-    def _read(self) -> list[Any]:
-        return [each.get_state(False) if hasattr(each, "get_state") else each.state for each in self.generators]
+    def look_in(self, objects: list[Any], names: Container[str]) -> None:
+        """Watch the generators among some objects too, and the global one if code names it."""
+        if "numpy.random" in sys.modules or ("numpy" in sys.modules and "random" in names):
+            random = importlib.import_module("numpy.random")
+            owners = [value for value in objects if is_a(value, (random.Generator, random.RandomState))]
+            if "random" in names or any(value is random for value in objects):
+                owners.append(random.random.__self__)
+            for generator in (getattr(owner, "bit_generator", owner) for owner in owners):
+                if generator not in self.generators:
+                    self.generators.append(generator)
+                    self.states.append(_state_of(generator))
 
     def undo(self) -> bool:
         """Put back the state, and tell whether it had changed."""
-        if _same(self._read(), self.states):
+        if _same(list(map(_state_of, self.generators)), self.states):
             return False
         for generator, state in zip(self.generators, self.states, strict=True):
             generator.set_state(state) if hasattr(generator, "get_state") else setattr(generator, "state", state)
         return True
+
+
+def _state_of(generator: Any) -> Any:
+    return generator.get_state(False) if hasattr(generator, "get_state") else generator.state
 
 
 def _same(a: Any, b: Any) -> bool:
@@ -128,11 +136,13 @@ def _same(a: Any, b: Any) -> bool:
 
 
 class Watcher:
-    """Sees each call that the user's code makes, as a profiler would. `full` lets effects happen, this once."""
+    """Sees each call that the user's code makes, as a profiler would, and has the trace's snapshots keep up."""
 
-    def __init__(self, snapshot: Snapshot, full: bool) -> None:
-        self._full = full
-        self._numpy = _NumpyRandom(snapshot)
+    def __init__(self, trace: Trace, snapshot: Snapshot) -> None:
+        self._trace, self._snapshot, self._seen = trace, snapshot, 0
+        self._full = trace.kind == "full"  # Effects may happen, this once.
+        self._numpy = _NumpyRandom()
+        self.memoized: list[tuple[Any, int]] = []  # The functions with a cache of functools', and their first misses.
         self._importing: FrameType | None = None
         self._latest: tuple[str, int] | None = None
         self._disarm: Callable[[], None] | None = None
@@ -143,18 +153,31 @@ class Watcher:
         """Watch the code in a `with` block."""
         # A finalizer would look like a call from whatever code it interrupted.
         profiler, collecting = sys.getprofile(), gc.isenabled()
+        self._look_around(self._snapshot)
+        self._snapshot.observers.append(self._look_around)
         gc.disable()
         sys.setprofile(self._see)
         try:
             yield
+            if sys.getprofile() != self._see:
+                refuse(
+                    "it has replaced the profile function, by which a trace follows its calls; profile it from outside"
+                )
             self._check_numpy()
         finally:
             if self._disarm:
                 self._disarm()
             _resume(profiler)
+            self._snapshot.observers.remove(self._look_around)
             self._numpy.undo()
             if collecting:
                 gc.enable()
+
+    def _look_around(self, innermost: Snapshot) -> None:
+        objects = list(itertools.islice(self._snapshot.objects.values(), self._seen, None))
+        self._seen += len(objects)
+        self.memoized += [(cache, cache.cache_info().misses) for cache in objects if type(cache) is _MEMOIZED]
+        self._numpy.look_in(objects, self._snapshot.names)
 
     def _see(self, frame: FrameType, event: str, function: Any) -> None:
         if self._importing:
@@ -164,18 +187,22 @@ class Watcher:
             module = frame.f_globals.get("__name__")
             if module in ("importlib._bootstrap", "_frozen_importlib", "importlib"):
                 self._importing = frame
+            elif not is_library(module):
+                self._judge(frame.f_back or frame, module, None, frame.f_code)
             elif (caller := frame.f_back) and _acts_for_user(caller):
-                self._judge(caller, module, frame.f_code.co_name if is_library(module) else None)
+                self._judge(caller, module, frame.f_code.co_name)
         elif event == "c_call" and _acts_for_user(frame):
             self._judge(frame, _module_of(function), function.__name__)
 
-    def _judge(self, caller: FrameType, module: str | None, name: str | None) -> None:
+    def _judge(self, caller: FrameType, module: str | None, name: str | None, code: CodeType | None = None) -> None:
         try:
             if self._numpy.generators and not is_library(caller.f_globals.get("__name__")):
                 self._check_numpy()
                 self._latest = caller.f_code.co_filename, caller.f_lineno
             if name and (objection := _objection(module, name, self._full)):
                 refuse(objection)
+            if code:
+                (self._trace.snapshot or self._snapshot).enter(code)
         except BaseException:
             self._watch_again_in(caller)
             raise

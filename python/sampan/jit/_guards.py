@@ -19,7 +19,7 @@ from sampan._types import Size
 Swaps = dict[int, Any]  # What has taken the place of a tensor or a container, by the id of the old one.
 
 _NO_SWAPS: Swaps = {}
-_LISTS_BUFFERS = frozenset({"_buffers", "buffers", "named_buffers", "state_dict", "to_static_state_dict"})
+LISTS_BUFFERS = frozenset({"_buffers", "buffers", "named_buffers", "state_dict", "to_static_state_dict"})
 
 
 def form_of(x: Tensor) -> tuple[Any, ...]:
@@ -45,11 +45,12 @@ class Guards:
         self._open: list[tuple[Store, frozenset[Any]]] = []
         # Containers that count whole.
         self._views: list[Collection[Any]] = []
-        # While these hold the very objects that were last seen in them, nothing needs a closer look. The variables of
-        # a function's module are kept apart, as most of them have nothing to do with it, and change all the time.
+        # While these hold the very objects that were last seen in them, nothing needs a closer look. Dicts with other
+        # entries that change all the time, as a module's and those that each call stores into, go entry by entry.
         self._watched: list[Any] = []
         self._seen: list[Any] = []
-        self._globals: list[tuple[dict[str, Any], str, Any]] = []
+        self._entries: list[tuple[dict[str, Any], str, Any]] = []
+        self._open_entries: list[tuple[Store, frozenset[Any]]] = []
         self._names, self._reflects = frozenset(snapshot.names), snapshot.reflects
 
         free_holders = {id(place.holder) for place in free}
@@ -57,7 +58,7 @@ class Guards:
         for store in snapshot.stores.values():
             if id(store.holder) in private or (store.kind is Items and not store.label):
                 continue
-            if _is_buffers(store) and not (snapshot.reflects or _LISTS_BUFFERS & snapshot.names):
+            if _is_buffers(store) and not LISTS_BUFFERS & snapshot.names:
                 continue  # Those that the code names are among the layer's attributes.
             if store.wanted is not None or store.named:
                 self._add_entries(snapshot, store, free if id(store.holder) in free_holders else ())
@@ -93,8 +94,9 @@ class Guards:
         if store.named:
             known = frozenset(table) | {place.name for place in free if place.holder is store.holder}
             self._open.append((store, known))
-        if store.kind is Global and not store.named:
-            self._globals += [(table, key, table.get(key, MISSING)) for key in keys]
+        if free or (store.kind is Global and not store.named):
+            self._entries += [(table, key, table.get(key, MISSING)) for key in keys]
+            self._open_entries += self._open[-1:] if store.named else []
         else:
             self._watched.append(table)
 
@@ -112,9 +114,11 @@ class Guards:
         return swaps
 
     def _is_untouched(self) -> bool:
-        for table, key, value in self._globals:
+        for table, key, value in self._entries:
             if table.get(key, MISSING) is not value:
                 return False
+        if self._open_entries and any(starmap(self._has_gained, self._open_entries)):
+            return False
         if self._slots and any(place.read() is not value for place, value in self._slots):
             return False
         return still_hold(self._watched, self._seen)

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from sampan import _C
 from sampan._C import Tensor
-from sampan._graph.iterators import iterators_barred
+from sampan._graph.iterators import FROM_OUTSIDE, barred
 from sampan._graph.nest import Template
 from sampan._graph.places import Elements, Entry, Items, Place, base_of, is_a
 from sampan._graph.state import ATOMS, Snapshot
@@ -25,12 +25,10 @@ from sampan.jit import _runtime
 from sampan.jit._arguments import Call
 from sampan.jit._effects import Watcher
 from sampan.jit._guards import Guards, Swaps, form_of
+from sampan.jit._reads import Reads
 from sampan.jit._results import contents_of, exported
 from sampan.jit._uses import line_of_write, uses_of
 from sampan.nn.layer.layers import Layer
-
-_MEMOIZED = type(functools.cache(len))
-_BRANCHING = frozenset({"cond", "while"})
 
 
 class Write(NamedTuple):
@@ -86,7 +84,7 @@ class ConcreteProgram:
     """
 
     def __init__(self, function: Callable[..., Any], call: Call, names: list[str], full: bool, may_move: bool) -> None:
-        self.moves_state, self._may_move = False, may_move
+        self.moves_state, self._may_move, self._reads = False, may_move, Reads()
         self.function, self.key, self._others = function, call.key, call.others
         self._trace = trace = Trace("full" if full else "default")
         placeholders = [trace.input_like(x, call.shapes.get(id(x))) for x in call.tensors]
@@ -94,7 +92,7 @@ class ConcreteProgram:
         args, kwargs, nests = call.substituted(placeholders)
         self.inputs, self.placeholders = list(args), placeholders
         labels = ["", *(names + ["an argument"] * len(args))[: len(args)], "the arguments", "kwargs"]
-        snapshot = Snapshot([function, *args, args, kwargs], labels=labels, leaves=_outer_hooks(function))
+        snapshot = Snapshot([function, *args, args, kwargs], labels=labels, leaves=_outer_hooks(function), lazy=True)
         copies = {id(nest): position for position, nest in enumerate(nests)}
         random_state, grad_mode = _C.save_random_state(), _C.is_grad_enabled()
         try:
@@ -124,6 +122,7 @@ class ConcreteProgram:
             raise
         finally:
             trace.snapshot = None
+            del self._reads
         self.guards = Guards(snapshot, free, private={*copies, id(args), id(kwargs)}, pinned=pinned)
         for place in once:
             place.write(changes[place])
@@ -135,12 +134,9 @@ class ConcreteProgram:
         self._captured = [(x, form_of(x)) for x in self._inputs if x._handle not in positions]
 
     def _run(self, args: list[Any], kwargs: dict[str, Any], snapshot: Snapshot, full: bool) -> Any:
-        memoized = [
-            (cache, cache.cache_info().misses) for cache in snapshot.objects.values() if type(cache) is _MEMOIZED
-        ]
-        watcher = Watcher(snapshot, full)
+        watcher = Watcher(self._trace, snapshot)
         try:
-            with iterators_barred(snapshot, full), watcher.watching():
+            with barred(snapshot, FROM_OUTSIDE, spare_files=full), watcher.watching(), self._reads.recording():
                 result = _runtime.run(self.function, tuple(args), kwargs, snapshot)
         except (Exception, Unconvertible) as error:
             # The user's code may have caught the first failure, and stumbled on.
@@ -150,7 +146,7 @@ class ConcreteProgram:
                 vars(failure)["line"] = watcher.blamed
             raise failure from failure.__cause__ if failure is error else None
         finally:
-            kept = [x for cache, misses in memoized for x in self._take_from(cache, misses, snapshot)]
+            kept = [x for cache, misses in watcher.memoized for x in self._take_from(cache, misses, snapshot)]
         if self._trace.failure:
             raise self._trace.failure
         if any(map(is_symbolic, kept)):
@@ -182,8 +178,6 @@ class ConcreteProgram:
         Return what every call stores, the places that need no guard, and those that are written just once.
         """
         stored, free, once = [], [], []
-        # Where paths join, a place's new value may be its old one, though no code reads it.
-        is_straight = not _BRANCHING & set(self._trace.names()) if changes else True
         shared = {id(nest) for nest in call.nests if snapshot.reached(nest)}
         made = Counter(id(x) for value in (result, *changes.values()) for x in contents_of(value, snapshot).made)
         for place, value in changes.items():
@@ -197,7 +191,9 @@ class ConcreteProgram:
                     appends = len(old) < len(value) and all(map(is_, old, value))
                     value = value[len(old) :] if appends else value
                 contents = contents_of(value, snapshot)
-                is_unread = uses == {"set"} and is_straight and type(place) not in (Entry, Items, Elements)
+                is_only_set = uses == {"set"} and type(place) not in (Entry, Items, Elements)
+                is_unread = self._reads.missed(place, snapshot) or (is_only_set and not snapshot.reflects)
+                is_unread &= place not in snapshot.merged
                 if contents.traced:
                     if appends or is_unread:
                         free.append(place)
@@ -205,7 +201,7 @@ class ConcreteProgram:
                     # Each stored value is made on its own, so two places could not share one.
                     if uses & {"update", "append"} or any(made[id(x)] > 1 for x in contents.made):
                         raise _cannot_change(place, snapshot)
-                    if is_unread and not snapshot.reflects:
+                    if is_unread:
                         free.append(place)
                     elif not _alike(snapshot.original(place), value):
                         if type(place) in (Items, Elements) or not self._may_move:
@@ -215,6 +211,8 @@ class ConcreteProgram:
                     free.append(place)
                     once.append(place)
                     continue
+                elif is_unread:
+                    free.append(place)
             stored.append((Write(place, nest, appends), value))
         # Entries of one dict share their guard.
         guarded = {id(write.place.holder) for write, _ in stored if write.place not in free}
