@@ -21,6 +21,7 @@ from sampan.io.dataloader._checks import NoLengthError, require
 from sampan.io.dataloader._fetcher import END, Fetcher
 from sampan.io.dataloader.collate import _to_tensors
 from sampan.io.dataloader.worker import _GRACE_SECONDS, WorkerInfo, _Failure, _serve
+from sampan.profiler.utils import RecordEvent, TracerEventType
 from sampan.utils import flatten
 
 if TYPE_CHECKING:
@@ -47,7 +48,8 @@ class _DataLoaderIterBase:
 
     @eager
     def __next__(self) -> Any:
-        batch = self._next_batch()
+        with RecordEvent("Dataloader", TracerEventType.Dataloader):
+            batch = self._next_batch()
         if self._names is None:
             return batch
         fields = flatten(batch)
