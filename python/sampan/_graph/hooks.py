@@ -78,7 +78,7 @@ def size(x: Tensor) -> Any:
     if not _gets_numbers(x, sys._getframe(2)):
         return x.numel() if current() and active().holds(x) else -1
     total: Any = math.prod(_lengths(x))
-    result = _Count(total.tensor, total.guess)
+    result = _Count(as_tensor(total, DType.INT64), getattr(total, "guess", total))
     result.shape = _lengths(x)
     return result
 
@@ -210,7 +210,6 @@ def to_tensor(data: Any, dtype: DType | None, default: DType) -> Tensor:
         kind = leaf.kind if type(leaf) is Splice else kind_of(leaf)
         return leaf.dtype if kind is None else default if kind is float else KINDS[kind]
 
-    # Any float is wider than any integer.
-    widest = max(map(dtype_of, flat(data)), key=lambda each: (each in INEXACT, each is not DType.BOOL, each.value))
+    widest = widest_dtype(map(dtype_of, flat(data)))
     wanted = dtype or widest
     return ops.assign(stacked(data)).detach()

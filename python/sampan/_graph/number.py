@@ -19,6 +19,18 @@ from sampan._types import dtype as DType
 KINDS: dict[type, DType] = {bool: DType.BOOL, int: DType.INT64, float: DType.FLOAT64}
 _RANKS = {kind: rank for rank, kind in enumerate(KINDS)}
 _SCALINGS = (operator.add, operator.mul, operator.sub, operator.truediv, operator.pow)
+_COMMUTATIVE = (operator.add, operator.mul, operator.and_, operator.or_)
+# What an operator gives with a plain operand. None stands for the other operand.
+_SETTLED: dict[tuple[Any, type, int], int | None] = {
+    **{(function, int, 0): None for function in (operator.add, operator.sub)},
+    **{(function, int, 1): None for function in (operator.mul, operator.floordiv)},
+    (operator.mul, int, 0): 0,
+    (operator.mod, int, 1): 0,
+    (operator.and_, bool, True): None,
+    (operator.and_, bool, False): False,
+    (operator.or_, bool, False): None,
+    (operator.or_, bool, True): True,
+}
 # What an unknown length is taken to be like: long, and a multiple of whatever it is divided by.
 _TYPICAL_LENGTH = 2**8 * 3**3 * 5**2 * 7
 
@@ -181,6 +193,14 @@ def _with_tensor(value: Number, x: Tensor, divides: bool) -> Tensor:
     return as_tensor(value, DType.INT64 if x.dtype is DType.BOOL and value.kind is int else x.dtype)
 
 
+def _simplified(function: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
+    """Return the result for two ints or two bools if a plain one settles it, so that no node is needed."""
+    for plain, other in ((b, a), (a, b))[: 2 if function in _COMMUTATIVE else 1]:
+        if type(plain) in (int, bool) and (key := (function, type(plain), plain)) in _SETTLED:
+            return other if _SETTLED[key] is None else _SETTLED[key]
+    return None
+
+
 def combine(function: Callable[[Any, Any], Any], a: Any, b: Any, at_least: type, op: Any = None) -> Any:
     """Apply an operator to a Number and another number or a tensor. `op` is its form for tensors, if that differs."""
     op = op or function
@@ -194,6 +214,8 @@ def combine(function: Callable[[Any, Any], Any], a: Any, b: Any, at_least: type,
     first, second = kind_of(a), kind_of(b)
     if first is None or second is None:
         return NotImplemented
+    if first is second is not float and (simple := _simplified(function, a, b)) is not None:
+        return simple
     if function is operator.pow and wider(first, second) is int and isinstance(b, Number) and b.guess is None:
         from sampan._graph.control import branch
 
