@@ -20,12 +20,12 @@ from sampan._graph.forms import Array, Either, Fixed, Form, Forms, Leaves
 from sampan._graph.iterators import ON_SOME_PATHS, barred
 from sampan._graph.lists import Varying, varies
 from sampan._graph.names import is_library
-from sampan._graph.number import KINDS, Number, as_tensor, kind_of, number, wider
+from sampan._graph.number import KINDS, Number, as_tensor, kind_of, number, wider, widest_dtype
 from sampan._graph.places import MISSING, Cell, Elements, Items, Place, is_a
 from sampan._graph.spelling import spelled
 from sampan._graph.state import Snapshot
 from sampan._graph.trace import Trace, Type, active, current, host, refuse
-from sampan._types import HALVES, INEXACT
+from sampan._types import INEXACT
 from sampan._types import dtype as DType
 
 Action = Callable[[], Any]
@@ -290,7 +290,7 @@ def _as_tensors(value: Any) -> Any:
             raise ValueError("(InvalidArgument) every path must give the same nesting of tensors")
         dtypes = [x.dtype for x in options if is_a(x, Tensor)]
         dtypes += [DType.FLOAT32] * (float in map(kind_of, value.options) and not INEXACT & {*dtypes})
-        widest = max(dtypes, key=lambda each: (each in INEXACT, each not in HALVES, each.value))
+        widest = widest_dtype(dtypes)
         return distribute(lambda x: _conformed(x, like.ndim, widest), value)
     if is_a(value, Number):
         return value.tensor.astype(KINDS[value.kind])

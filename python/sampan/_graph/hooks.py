@@ -15,11 +15,11 @@ from sampan._graph.control import branch, by_mode, while_loop
 from sampan._graph.forms import holds_traced
 from sampan._graph.lists import Splice, Varying, varies
 from sampan._graph.names import is_library
-from sampan._graph.number import KINDS, Length, Number, as_tensor, kind_of, number
+from sampan._graph.number import KINDS, Length, Number, as_tensor, kind_of, number, widest_dtype
 from sampan._graph.places import Cell, is_a
 from sampan._graph.spelling import spell
 from sampan._graph.trace import active, current, host, is_symbolic, refuse, tracing, unchanged
-from sampan._types import INEXACT, Size, dtype_name
+from sampan._types import Size, dtype_name
 from sampan._types import dtype as DType
 
 __all__ = ["Varying", "active", "branch", "by_mode", "host", "refuse", "tracing", "varies", "while_loop"]
@@ -210,6 +210,5 @@ def to_tensor(data: Any, dtype: DType | None, default: DType) -> Tensor:
         kind = leaf.kind if type(leaf) is Splice else kind_of(leaf)
         return leaf.dtype if kind is None else default if kind is float else KINDS[kind]
 
-    widest = widest_dtype(map(dtype_of, flat(data)))
-    wanted = dtype or widest
+    wanted = dtype or widest_dtype(map(dtype_of, flat(data)))
     return ops.assign(stacked(data)).detach()

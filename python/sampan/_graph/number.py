@@ -6,7 +6,7 @@ import contextlib
 import math
 import numbers
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NoReturn
 
 from sampan._C import Tensor, ops
@@ -49,6 +49,11 @@ def kind_of(value: object) -> type | None:
 def wider(*kinds: type) -> type:
     """Return the kind that holds numbers of all these."""
     return max(kinds, key=_RANKS.__getitem__)
+
+
+def widest_dtype(dtypes: Iterable[DType]) -> DType:
+    """Return the dtype that holds the most. Any float does more than any integer."""
+    return max(dtypes, key=lambda each: (each in INEXACT, each not in HALVES, each.value))
 
 
 def as_tensor(value: Any, dtype: DType) -> Tensor:
