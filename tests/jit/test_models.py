@@ -186,3 +186,55 @@ def test_state_that_is_first_met_in_a_branch():
         for x in 1.0, -5.0, 2.0:
             advances(adds(paddle.to_tensor(x)))
     assert (late.parts["total"].item(), adds._cache.traces, repr(late.numbers)) == (3, 1, "count(2)")
+
+
+def test_sums_on_lengths_that_change_nothing_leave_no_node():
+    def program(x):
+        n = x.shape[0]
+        return x.reshape([(n * 1 + 0) // 1, 2 + n % 1 + 0 * n]), (n > 1) & True, (n > 1) | True, x[:, :0].size
+
+    function = to_static(program, [InputSpec([None, 2], stop_gradient=True)], full_graph=True)
+    assert not {"add", "multiply", "floor_divide", "bitwise_and"} & set(function.concrete_program._trace.names())
+    for x in paddle.rand([1, 2]), paddle.rand([3, 2]):
+        assert repr(function(x)[:3]) == repr(program(x)[:3]) and function(x)[3] == 0
+    assert function._cache.traces == 1
+
+
+def remembers_derivatives(self, x):
+    x.stop_gradient = False
+    y = x**3
+    for _ in range(2):
+        if (y, x) not in self.table:
+            self.table[y, x] = paddle.grad(y, x, create_graph=True)[0]
+    return self.table[y, x]
+
+
+def forgets_them_again(self, x):
+    result = remembers_derivatives(self, x * 2)
+    self.table = {}
+    return result
+
+
+def collects_and_resets(self, x):
+    self.other.append(x * 2)
+    result, self.other = sum(self.other), []
+    return result
+
+
+@pytest.mark.parametrize("full", [True, False])
+@pytest.mark.parametrize("step", [forgets_them_again, collects_and_resets])
+def test_a_container_that_is_filled_and_replaced_needs_one_graph(step, full):
+    nets = Holder(step), to_static(Holder(step), full_graph=full)
+    for net in nets:
+        net.other = []
+    assert history(nets[0]) == history(nets[1]) and nets[1].forward._cache.traces == 2
+    for net in nets:
+        net.other = [paddle.ones([])]
+    assert history(nets[0]) == history(nets[1])
+
+
+def test_no_symbolic_tensor_is_left_as_a_key():
+    net = to_static(Holder(lambda self, x: remembers_derivatives(self, x * 2)), full_graph=True)
+    assert net(paddle.ones([1])).tolist() == [12] and not net.table
+    with pytest.warns(UserWarning, match=r"self.table\[...\]"):
+        assert to_static(net.forward.dygraph_function)(paddle.ones([1])).tolist() == [12] and len(net.table) == 1

@@ -119,7 +119,8 @@ class Entry(Place):
         put(self.table, self.name, value)
 
     def __str__(self) -> str:
-        return f"{self.label}[{reprlib.repr(self.name) if type(self.name) in (str, int, tuple) else '...'}]"
+        is_plain = {*map(type, self.name if type(self.name) is tuple else [self.name])} <= {str, int}
+        return f"{self.label}[{reprlib.repr(self.name) if is_plain else '...'}]"
 
 
 class Global(Entry):

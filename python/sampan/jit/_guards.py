@@ -31,12 +31,18 @@ class Guards:
     """The places of a snapshot, to be compared with what they held.
 
     `free` has the places that may change, and `private` the ids of the containers that nobody else can reach.
-    Nothing can take the place of the objects that are `pinned`.
+    Nothing can take the place of the objects that are `pinned`. Any empty container can take that of one in `scratch`.
     """
 
     def __init__(
-        self, snapshot: Snapshot, free: Collection[Place], private: Collection[int], pinned: Iterable[Any]
+        self,
+        snapshot: Snapshot,
+        free: Collection[Place],
+        private: Collection[int],
+        pinned: Iterable[Any],
+        scratch: Collection[int],
     ) -> None:
+        self._scratch = scratch
         # Single entries of dicts.
         self._tables: list[dict[Any, Any]] = []
         self._keys: list[Any] = []
@@ -56,7 +62,7 @@ class Guards:
         free_holders = {id(place.holder) for place in free}
         self._free_containers = {id(place.holder) for place in free if type(place) in (Entry, Items)}
         for store in snapshot.stores.values():
-            if id(store.holder) in private or (store.kind is Items and not store.label):
+            if id(store.holder) in private or id(store.holder) in scratch or (store.kind is Items and not store.label):
                 continue
             if _is_buffers(store) and not LISTS_BUFFERS & snapshot.names:
                 continue  # Those that the code names are among the layer's attributes.
@@ -105,7 +111,7 @@ class Guards:
         for place, value in self._arrays:
             if not place.holds(value):
                 return None
-        if self._is_untouched():
+        if not self._scratch and self._is_untouched():
             return _NO_SWAPS
         if list(map(len, self._views)) != self._lengths or any(starmap(self._has_gained, self._open)):
             return None
@@ -135,6 +141,10 @@ class Guards:
             *(read() for read, _ in self._singles),
         ]
         pending = list(compress(zip(before, now, strict=False), map(is_not, before, now)))
+        if self._scratch and any(
+            new for old, new in zip(before, now, strict=False) if old is new and id(old) in self._scratch
+        ):
+            return None
         swaps: Swaps = {}
         replaced: dict[int, int] = {}
         while pending:
@@ -159,9 +169,12 @@ class Guards:
                         return None
                     continue
                 swaps[id(old)] = new
-            if id(old) in self._free_containers:
+            if id(old) in self._scratch:
+                if new:
+                    return None
+            elif id(old) in self._free_containers:
                 continue
-            if isinstance(old, Tensor):
+            elif isinstance(old, Tensor):
                 if form_of(old) != form_of(new) or is_symbolic(new):
                     return None
             elif (cls in (list, dict, Size) or isinstance(old, tuple)) and len(old) == len(new):

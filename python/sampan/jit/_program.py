@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from sampan import _C
 from sampan._C import Tensor
+from sampan._graph.forms import holds_traced
 from sampan._graph.iterators import FROM_OUTSIDE, barred
 from sampan._graph.nest import Template
 from sampan._graph.places import Elements, Entry, Items, Place, base_of, is_a
@@ -68,6 +69,13 @@ def _alike(a: Any, b: Any) -> bool:
     return a is b or (type(a) in ATOMS and repr(a) == repr(b))
 
 
+def _scratch(changes: dict[Place, Any], snapshot: Snapshot) -> set[int]:
+    """Find, by id, the empty dicts and lists that the function fills, and then replaces."""
+    replaced = {id(snapshot.original(place)) for place in changes if type(place) not in (Items, Elements)}
+    filled = {id(place.holder) for place in changes if type(place.holder) in (dict, list)}
+    return {key for key in replaced & filled if not snapshot.saved[snapshot.stores[key].position]}
+
+
 def _outer_hooks(function: Any) -> list[Any]:
     """Return the hooks that run around a Layer's `forward`, and so outside its graph unless it calls itself."""
     if inspect.ismethod(function) and isinstance(layer := function.__self__, Layer) and function.__name__ == "forward":
@@ -104,7 +112,10 @@ class ConcreteProgram:
                 for key in copies:
                     snapshot.objects.pop(key, None)
                 changes = snapshot.changes()
-                stored, free, once = self._sort(changes, result, snapshot, call, copies, full)
+                scratch = _scratch(changes, snapshot)
+                stored, free, once = self._sort(
+                    self._storable(changes, scratch, snapshot), result, snapshot, call, copies, full
+                )
                 self.outputs, self._result, pinned = exported(result, snapshot, "it returns")
                 outputs = list(self.outputs)
                 self._writes: list[tuple[Write, Template]] = []
@@ -123,7 +134,7 @@ class ConcreteProgram:
         finally:
             trace.snapshot = None
             del self._reads
-        self.guards = Guards(snapshot, free, private={*copies, id(args), id(kwargs)}, pinned=pinned)
+        self.guards = Guards(snapshot, free, private={*copies, id(args), id(kwargs)}, pinned=pinned, scratch=scratch)
         for place in once:
             place.write(changes[place])
 
@@ -170,6 +181,14 @@ class ConcreteProgram:
         except Unconvertible as error:
             raise _blame(line_of_write(place, snapshot), str(error)) from None
 
+    def _storable(self, changes: dict[Place, Any], scratch: set[int], snapshot: Snapshot) -> dict[Place, Any]:
+        """Leave out what is kept under tensors of the trace as a key, as no later call could find it."""
+        lost = {place for place in changes if type(place) is Entry and holds_traced(place.name)}
+        for place in lost:
+            if self._trace.kind == "default" and id(place.holder) not in scratch:
+                raise _cannot_change(place, snapshot)
+        return {place: value for place, value in changes.items() if place not in lost}
+
     def _sort(
         self, changes: dict[Place, Any], result: Any, snapshot: Snapshot, call: Call, copies: dict[int, int], full: bool
     ) -> tuple[list[tuple[Write, Any]], list[Place], list[Place]]:
@@ -199,7 +218,7 @@ class ConcreteProgram:
                         free.append(place)
                 elif not full:
                     # Each stored value is made on its own, so two places could not share one.
-                    if uses & {"update", "append"} or any(made[id(x)] > 1 for x in contents.made):
+                    if "update" in uses or any(made[id(x)] > 1 for x in contents.made):
                         raise _cannot_change(place, snapshot)
                     if is_unread:
                         free.append(place)
