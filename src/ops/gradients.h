@@ -68,6 +68,12 @@ Tensor unpool(const Tensor& values, const Tensor& positions, const Shape& shape)
 Tensor attention_weights(const Tensor& q, const Tensor& k, const Tensor& mask, double factor, bool causal);
 Tensor attention_scores_grad(const Tensor& grad, const Tensor& weights, const Tensor& v);
 
+Tensors differentiable_recur(const Tensor& inputs, const Tensor& weight, const Tensor& bias, const Tensor& state,
+                             const Tensor& running, const std::string& cell, int64_t axis, bool reverse);
+/// Those of the inputs, the weight, the bias and the first state.
+Tensors recur_grads(TensorSpan grads, const Tensor& record, const Tensor& weight, const Tensor& running,
+                    const std::string& cell, int64_t axis, bool reverse);
+
 // What the fused gradient ops of the same names compute.
 Tensors unfused_attention_grad(const Tensor& grad, const Tensor& q, const Tensor& k, const Tensor& v,
                                const Tensor& mask, double factor, bool causal);
@@ -76,6 +82,9 @@ Tensors unfused_batch_norm_grad(const Tensor& grad, const Tensor& x, const Tenso
 Tensors unfused_group_norm_grad(const Tensor& grad, const Tensor& x, const Tensor& weight, int64_t groups,
                                 double epsilon);
 Tensors unfused_layer_norm_grad(const Tensor& grad, const Tensor& x, const Tensor& weight, double epsilon, bool centre);
+Tensors unfused_recur_grad(const Tensor& by_outputs, const Tensor& by_last, const Tensor& by_record,
+                           const Tensor& record, const Tensor& weight, const Tensor& running, const std::string& cell,
+                           int64_t axis, bool reverse);
 Tensor unfused_gelu_grad(const Tensor& grad, const Tensor& x);
 Tensor unfused_gelu_tanh_grad(const Tensor& grad, const Tensor& x);
 Tensor unfused_mish_grad(const Tensor& grad, const Tensor& x);
