@@ -42,11 +42,9 @@ HWY_INLINE Vec<T> sqrt(Vec<T> x) {
   return hn::Sqrt(x.raw);
 }
 
-template <class T>
-HWY_INLINE Vec<T> exp(Vec<T> x) {
+HWY_INLINE Vec<double> exp(Vec<double> x) {
   // Just past the point of overflow, and still inside what Highway's scaling can reach.
-  const Vec<T> limit(sizeof(T) == 4 ? 89 : 710);
-  return keep_nan<T>(x, hn::Exp(typename Vec<T>::Tag(), hn::Min(x.raw, limit.raw)));
+  return keep_nan<double>(x, hn::Exp(Vec<double>::Tag(), hn::Min(x.raw, Vec<double>(710).raw)));
 }
 
 using Floats = Vec<float>;
@@ -60,6 +58,54 @@ HWY_INLINE Floats floor(Floats x) { return with_sign_of(x, hn::Floor(x.raw)); }
 HWY_INLINE Floats ceil(Floats x) { return with_sign_of(x, hn::Ceil(x.raw)); }
 HWY_INLINE Floats trunc(Floats x) { return with_sign_of(x, hn::Trunc(x.raw)); }
 HWY_INLINE Floats round(Floats x) { return with_sign_of(x, hn::Round(x.raw)); }
+
+/// The coefficients go from the highest power down.
+template <class... Rest>
+HWY_INLINE Floats polynomial(Floats x, double first, Rest... rest) {
+  Floats total(first);
+  ((total = multiply_add(total, x, Floats(rest))), ...);
+  return total;
+}
+
+/// exp(x) as 2^power * (1 + excess), for an `x` of a few hundred at most.
+struct Exponential {
+  using Ints = hn::RebindToSigned<Floats::Tag>;
+
+  HWY_INLINE explicit Exponential(Floats x) {
+    // Adding this rounds to a whole number, which is left in the low bits.
+    const Floats rounder(0x1.8p23);
+    const Floats sum = multiply_add(x, Floats(std::numbers::log2e), rounder);
+    const Floats whole = sum - rounder;
+    power = hn::ShiftLeft<23>(hn::BitCast(Ints(), sum.raw));
+    // ln 2 comes in two parts, of which the first has an exact product.
+    const Floats rest =
+        multiply_add(whole, Floats(0.693359375 - std::numbers::ln2), multiply_add(whole, Floats(-0.693359375), x));
+    // A minimax fit, with a relative error below 2e-8.
+    excess = multiply_add(rest * rest,
+                          polynomial(rest, 0.00138825102, 0.00836658059, 0.0416672018, 0.166665432, 0.499999981), rest);
+  }
+
+  /// `y * 2^power`, if that is a normal number.
+  HWY_INLINE Floats scaled(Floats y) const { return hn::BitCast(kFloats, hn::Add(hn::BitCast(Ints(), y.raw), power)); }
+  HWY_INLINE Floats fraction() const { return excess + Floats(1); }
+
+  /// In the place of a float's exponent.
+  hn::Vec<Ints> power;
+  Floats excess;
+};
+
+HWY_INLINE Floats exp(Floats x) {
+  if (HWY_LIKELY(hn::AllTrue(kFloats, abs(x) < Floats(86)))) {
+    const Exponential e(x);
+    return e.scaled(e.fraction());
+  }
+  // The same bits, but 2^64 of the scale is left to a product, which may overflow or be subnormal.
+  const auto is_low = x < Floats(0);
+  const auto is_zero = x < Floats(-104);
+  const Exponential e(select(is_zero, Floats(0), minimum(x, Floats(89))));
+  const Floats inner = e.scaled(e.fraction() * select(is_low, Floats(0x1p64), Floats(0x1p-64)));
+  return keep_nan(x, inner * select(is_zero, Floats(0), select(is_low, Floats(0x1p-64), Floats(0x1p64))));
+}
 
 HWY_INLINE Floats expm1(Floats x) {
   const Floats near_zero = hn::Expm1(kFloats, hn::Clamp(x.raw, Floats(-20).raw, Floats(1).raw));
@@ -79,14 +125,12 @@ HWY_INLINE Floats log1p(Floats x) {
   return logarithm(y, select(y == Floats(1), x, corrected));
 }
 
-HWY_INLINE Floats tanh(Floats x) { return keep_nan<float>(x, hn::Tanh(kFloats, x.raw)); }
-
-/// The coefficients go from the highest power down.
-template <class... Rest>
-HWY_INLINE Floats polynomial(Floats x, double first, Rest... rest) {
-  Floats total(first);
-  ((total = multiply_add(total, x, Floats(rest))), ...);
-  return total;
+HWY_INLINE Floats tanh(Floats x) {
+  // Past 10 the result rounds to 1.
+  const Exponential e(Floats(hn::Min(abs(x + x).raw, Floats(20).raw)));
+  const Floats scale = e.scaled(Floats(1));
+  const Floats less_one = multiply_add(e.excess, scale, scale - Floats(1));
+  return keep_nan(x, with_sign_of(x, less_one / (less_one + Floats(2))));
 }
 
 // The polynomials of these two are minimax fits, with relative errors below 5e-8.
