@@ -1,8 +1,8 @@
-# Attention over tensors of shape [..., length, width], a block of queries at a time, so that no whole matrix of scores
-# is ever stored.
+# Attention over tensors of shape [..., length, heads, width], which is how projections leave and take them. A mask
+# broadcasts to [..., heads, queries, keys]. It goes a block of queries at a time, and stores no whole matrix of scores.
 
 - op: attention(Tensor q, Tensor k, Tensor v, Tensor? mask, float factor, bool causal)
-  doc: Return `softmax(q @ k.T * factor + mask) @ v`. If `causal`, query i sees only the keys up to i.
+  doc: Return `softmax(q @ k.T * factor + mask) @ v` for each head. If `causal`, query i sees only the keys up to i.
   dtypes: [float]
   traits: [widen]
   grad:

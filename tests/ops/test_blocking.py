@@ -72,7 +72,8 @@ def test_attention_over_several_blocks_of_queries(causal):
     for tensor in inputs:
         tensor.stop_gradient = False
     hidden = paddle.full([130, 700], -np.inf if causal else 0, "float64").triu(1)
-    results = ops.attention(q, k, v, mask, 0.3, causal), ops.softmax(q @ k.mT * 0.3 + mask + hidden, -1) @ v
+    attended = ops.attention(*(x.swapaxes(0, 1) for x in (q, k, v)), mask, 0.3, causal)
+    results = attended.swapaxes(0, 1), ops.softmax(q @ k.mT * 0.3 + mask + hidden, -1) @ v
     fused, plain = ([y, *paddle.grad(y.square().sum(), inputs)] for y in results)
     for ours, expected in zip(fused, plain, strict=True):
         np.testing.assert_allclose(ours.numpy(), expected.numpy(), atol=1e-12)

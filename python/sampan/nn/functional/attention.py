@@ -54,14 +54,16 @@ def _attend(
         weights = F.dropout(ops.softmax(_scores(query, key, mask, scale, causal), -1), dropout)
         return ops.matmul(weights, value, False, False), weights if need_weights else None
 
+    def _at_once() -> tuple[Tensor, Tensor | None]:
+        q, k, v = _swapped(query), _swapped(key), _swapped(value)
+        return _swapped(ops.attention(q, k, v, mask, _scale(query, scale), causal)), None
+
     if dropout or need_weights:
         return _in_steps()
     # The fused op does not broadcast.
     heads = query.shape[:-2]
     alike = same_shape(heads, key.shape[:-2]) & same_shape(heads, value.shape[:-2])
-    return either(
-        alike, lambda: (ops.attention(query, key, value, mask, _scale(query, scale), causal), None), _in_steps
-    )
+    return either(alike, _at_once, _in_steps)
 
 
 def _attend_where(
