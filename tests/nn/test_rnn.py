@@ -124,6 +124,45 @@ def test_hooks_and_overrides_of_a_built_in_cell_run_at_every_step():
     assert len(calls) == 3
 
 
+@pytest.mark.parametrize("name", ["SimpleRNNCell", "LSTMCell", "GRUCell"])
+@pytest.mark.parametrize(("time_major", "is_reverse", "lengths"), [(False, False, None), (True, True, [0, 4, 2])])
+def test_one_op_gives_what_single_steps_do_to_the_second_order(name, time_major, is_reverse, lengths):
+    layer = nn.RNN(getattr(nn, name)(2, 5), is_reverse, time_major).double()
+    x = floats(sampan, *((4, 3, 2) if time_major else (3, 4, 2))).double()
+    states = sampan.utils.map_structure(lambda part: part.detach().requires_grad_(), layer(x)[1])
+    inputs = [x, *sampan.utils.flatten(states), *layer.parameters()]
+
+    def derivatives():
+        found = results = sampan.utils.flatten(layer(x, states, lengths and sampan.to_tensor(lengths)))
+        for again in (True, False):
+            results = sampan.grad(sum(part.sin().sum() for part in results), inputs, create_graph=again)
+            found = [*found, *results]
+        return found
+
+    fused = derivatives()
+    layer.cell.register_forward_pre_hook(lambda *_: None)
+    for ours, expected in zip(fused, derivatives(), strict=True):
+        np.testing.assert_allclose(ours.numpy(), expected.numpy(), atol=1e-12)
+
+
+def test_results_may_be_written_before_the_backward_pass():
+    layer, x = nn.RNN(nn.GRUCell(2, 3)), floats(sampan, 2, 4, 2)
+    written = sum(part.scale_(2).sum() for part in layer(x))
+    plain = sum(2 * part.sum() for part in layer(x))
+    assert sampan.grad(written, x)[0].tolist() == sampan.grad(plain, x)[0].tolist()
+
+
+@pytest.mark.parametrize("rows", [1, 3])
+def test_a_graph_takes_any_batch_and_any_number_of_steps(rows):
+    layer, state = nn.RNN(nn.LSTMCell(2, 3), is_reverse=True), sampan.randn([rows, 3])
+    spec = [sampan.static.InputSpec([None, None, 2])]
+    graph = sampan.jit.to_static(lambda x: layer(x, (state, state))[0], spec, full_graph=True)
+    for steps in (1, 5):
+        x = sampan.randn([3, steps, 2])
+        np.testing.assert_allclose(graph(x).numpy(), layer(x, (state, state))[0].numpy(), atol=1e-6)
+    assert "recur" in str(graph.concrete_program.main_program)
+
+
 def test_dropout_lies_between_layers_and_only_in_training():
     layer, x = nn.LSTM(2, 3, 2, dropout=1.0), sampan.randn([1, 4, 2])
     dropped = layer(x)[0].numpy()

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from sampan import utils
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
+from sampan._tracing import same_shape
 from sampan.framework.dtype import _or_default
 from sampan.nn.initializer import Constant, Uniform
 from sampan.nn.layer.layers import Layer
@@ -88,6 +89,29 @@ class _Cell(RNNCellBase):
     def _step(self, projected: Tensor, states: Any) -> tuple[Tensor, Any]:
         raise NotImplementedError
 
+    @property
+    def _kind(self) -> str | None:
+        """What `ops.recur` calls this cell, if it knows it."""
+        raise NotImplementedError
+
+    def _can_recur(self, projected: Tensor, states: Any, batch: int) -> bool:
+        """Tell whether `_recur` suits arguments which `_step` might broadcast or promote."""
+        return bool(self._kind and projected.ndim == 3) and all(
+            part.dtype is projected.dtype and same_shape(part.shape, [batch, self.hidden_size]) is not False
+            for part in utils.flatten(states)
+        )
+
+    def _recur(
+        self, projected: Tensor, states: Any, running: Tensor | None, time: int, is_reverse: bool
+    ) -> tuple[Tensor, Any]:
+        """Take all the steps along axis `time` in one op."""
+        kind, size = self._kind or "", self.hidden_size
+        # A graph may find only as it runs that one state stands for the whole batch.
+        parts = [ops.broadcast_to(part, [projected.shape[1 - time], size]) for part in utils.flatten(states)]
+        first, bias = ops.concat(parts, 1), self.bias_hh if kind == "gru" else None
+        outputs, last = ops.recur(projected, self.weight_hh, bias, first, running, kind, time, bool(is_reverse))
+        return outputs, tuple(ops.split(last, (size, size), 1)) if kind == "lstm" else last
+
     def forward(self, inputs: Tensor, states: Any = None) -> tuple[Tensor, Any]:
         """Take a step from `states`, or from zeros. Return the output and the new states."""
         if states is None:
@@ -124,6 +148,10 @@ class SimpleRNNCell(_Cell):
         super().__init__(1, input_size, hidden_size, hidden_size, *attrs)
         self.activation = activation
 
+    @property
+    def _kind(self) -> str:
+        return self.activation
+
     def _step(self, projected: Tensor, states: Tensor) -> tuple[Tensor, Tensor]:
         total = projected + ops.matmul(states, self.weight_hh, False, True)
         h = ops.tanh(total) if self.activation == "tanh" else ops.relu(total)
@@ -159,6 +187,10 @@ class LSTMCell(_Cell):
         if proj_size:
             self.weight_ho = self._parameter([hidden_size, proj_size], weight_hh_attr)
 
+    @property
+    def _kind(self) -> str | None:
+        return None if self.proj_size else "lstm"
+
     def _step(self, projected: Tensor, states: Any) -> tuple[Tensor, tuple[Tensor, Tensor]]:
         h, c = states
         gates = projected + ops.matmul(h, self.weight_hh, False, True)
@@ -177,6 +209,8 @@ class LSTMCell(_Cell):
 
 class GRUCell(_Cell):
     """A gated recurrent unit. The weights' rows are for the reset gate, the update gate and the candidate."""
+
+    _kind = "gru"
 
     def __init__(
         self,

@@ -52,12 +52,15 @@ def rnn(
     if states is None:
         typed = {"dtype": inputs.dtype} if _is_unchanged(cell) else {}
         states = cell.get_initial_states(batch_ref=inputs, batch_dim_idx=1 - time, **typed)
+    within = None if sequence_length is None else _within(sequence_length, steps, batch)
     if _is_unchanged(cell) and not kwargs:
         run, inputs = cell._step, cell._project(inputs)
+        if cell._can_recur(inputs, states, batch):
+            return cell._recur(inputs, states, within, time, is_reverse)  # type: ignore[no-any-return]
     else:
         run = functools.partial(cell, **kwargs)
     inputs_at = by_step(inputs, time, steps)
-    running = None if sequence_length is None else by_step(_within(sequence_length, steps, batch), 1, steps)
+    running = None if within is None else by_step(within, 1, steps)
 
     def step(done: int, old: Any) -> tuple[Any, Any, bool]:
         index = steps - 1 - done if is_reverse else done
