@@ -56,7 +56,7 @@ def rnn(
     if _is_unchanged(cell) and not kwargs:
         run, inputs = cell._step, cell._project(inputs)
         if cell._can_recur(inputs, states, batch):
-            return cell._recur(inputs, states, within, time, is_reverse)  # type: ignore[no-any-return]
+            return cell._recur(inputs, states, within, time, is_reverse)
     else:
         run = functools.partial(cell, **kwargs)
     inputs_at = by_step(inputs, time, steps)
