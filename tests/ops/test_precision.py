@@ -29,6 +29,14 @@ def test_long_rows_keep_their_small_terms():
     assert_allclose(numbers(ops.softmax_cross_entropy(x, tensor(7), -100)), np.log(n), rtol=2e-7)
 
 
+def test_softmax_is_accurate_down_to_subnormal_weights():
+    # These are too small to move the total from 1, so each result is the weight itself.
+    scores = np.append(np.linspace(-18, -140, 5000), [-1e30, -np.inf])
+    rows = np.full((len(scores), 70), -np.inf, "float32")
+    rows[:, 0], rows[:, 1], rows[:, -1] = 0, scores, scores
+    assert_allclose(numbers(ops.softmax(copy_in(rows), 1)), np.exp(rows.astype("float64")), rtol=1.5e-7, atol=1.5e-45)
+
+
 @pytest.mark.parametrize("dtype", HALVES)
 def test_halves_add_up_in_float32(dtype):
     x = ops.full([8192], 1, dtype)
