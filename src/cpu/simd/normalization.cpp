@@ -17,29 +17,48 @@ HWY_BEFORE_NAMESPACE();
 namespace sampan::cpu::HWY_NAMESPACE {
 namespace {
 
-template <class T>
-HWY_FLATTEN void column_sums(Rows rows, const T* a, const T* a_centre, const T* b, const T* b_centre, T* sums,
-                             T* products) {
-  // Few enough rows at a time for the prefetcher to follow them all.
-  constexpr int64_t kStep = 4;
-  std::fill_n(sums, rows.width, T(0));
-  std::fill_n(products, rows.width, T(0));
-  for (int64_t top = 0; top < rows.count; top += kStep) {
-    const int64_t end = std::min(top + kStep, rows.count) * rows.width;
-    sweep<T>(0, rows.width, [&](auto v) HWY_ATTR {
+/// How far ahead of their loops the inputs are fetched, at least. One that waited for its gradient is in no cache.
+constexpr int64_t kAhead = 512;
+
+/// With `Squares`, `b` and its centre are those of `a`.
+template <bool Squares, class T>
+HWY_INLINE void add_columns(Rows rows, const T* a, const T* a_centre, const T* b, const T* b_centre, T* sums,
+                            T* products) {
+  constexpr int64_t kStrip = 4;
+  const int64_t ahead = std::max(kStrip * rows.width, kAhead);
+  const auto add_strip = [&](auto count) HWY_ATTR {
+    sweep<T>(0, rows.width, [=](auto v) HWY_ATTR {
+      // In the order of memory, which the processor could not guess from that of the loads.
+      for (int64_t i = 0; i < kStrip * Vec<T>::kLanes; i += 64 / sizeof(T)) {
+        __builtin_prefetch(a + ahead + kStrip * v.at + i);
+        if (!Squares) __builtin_prefetch(b + ahead + kStrip * v.at + i);
+      }
       const Vec<T> a_middle = v.load(a_centre);
       const Vec<T> b_middle = v.load(b_centre);
       Vec<T> sum(0);
       Vec<T> product(0);
-      for (int64_t at = top * rows.width; at < end; at += rows.width) {
-        const Vec<T> term = v.load(a + at) - a_middle;
+      for (int64_t row = 0; row < count; ++row) {
+        const Vec<T> term = v.load(a + row * rows.width) - a_middle;
         sum = sum + term;
-        product = multiply_add(term, v.load(b + at) - b_middle, product);
+        product = multiply_add(term, Squares ? term : v.load(b + row * rows.width) - b_middle, product);
       }
       v.store(sums, v.load(sums) + sum);
       v.store(products, v.load(products) + product);
     });
-  }
+    a += count * rows.width;
+    b += count * rows.width;
+  };
+  for (int64_t strip = 0; strip < rows.count / kStrip; ++strip) add_strip(std::integral_constant<int64_t, kStrip>());
+  if (rows.count % kStrip > 0) add_strip(rows.count % kStrip);
+}
+
+template <class T>
+HWY_FLATTEN void column_sums(Rows rows, const T* a, const T* a_centre, const T* b, const T* b_centre, T* sums,
+                             T* products) {
+  std::fill_n(sums, rows.width, T(0));
+  std::fill_n(products, rows.width, T(0));
+  if (a == b && a_centre == b_centre) return add_columns<true>(rows, a, a_centre, b, b_centre, sums, products);
+  add_columns<false>(rows, a, a_centre, b, b_centre, sums, products);
 }
 
 template <class T>
