@@ -65,6 +65,7 @@ int set_subscript(PyObject* self, PyObject* key, PyObject* value);
 void bind_tensor(nb::module_& module);
 void bind_ops(nb::module_& module);
 void bind_autograd(nb::module_& module);
+void bind_optimizer(nb::module_& module);
 void bind_graph(nb::module_& module);
 void bind_guards(nb::module_& module);
 void bind_interchange(nb::module_& module);

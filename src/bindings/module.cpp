@@ -6,6 +6,7 @@
 #include "core/allocator.h"
 #include "core/parallel.h"
 #include "core/random.h"
+#include "cpu/footprint.h"
 #include "cpu/simd/target.h"
 #include "ops/profile.h"
 
@@ -24,6 +25,7 @@ NB_MODULE(_C, module) {
   python::load_python_types();
   python::bind_ops(module);
   python::bind_autograd(module);
+  python::bind_optimizer(module);
   python::bind_graph(module);
   python::bind_guards(module);
   python::bind_interchange(module);
@@ -46,7 +48,10 @@ NB_MODULE(_C, module) {
     }
     return events;
   });
-  module.def("empty_cache", allocator::empty_cache);
+  module.def("empty_cache", [] {
+    cpu::drop_recycled();
+    allocator::empty_cache();
+  });
   module.def("memory_usage", [] {
     const allocator::Usage usage = allocator::usage();
     return nb::make_tuple(usage.in_use, usage.cached, usage.peak);

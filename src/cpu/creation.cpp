@@ -1,9 +1,16 @@
+#include <bit>
+
 #include "cpu/copy.h"
+#include "cpu/footprint.h"
 #include "cpu/kernels.h"
 
 namespace sampan::cpu {
 
-void full(const Ints& /*shape*/, const Scalar& value, DType dtype, Tensor& out) {
+void full(const Ints& shape, const Scalar& value, DType dtype, Tensor& out) {
+  // Other kernels give no shape. They go on to write to `out`, unseen by a note.
+  if (!shape.empty() && merits_footprint(out) && std::bit_cast<uint64_t>(value.as<double>()) == 0) {
+    return start_footprint(out);
+  }
   const Tensor number = out.numel() == 1 ? out : Tensor::empty({}, dtype);
   value.store(dtype, number.data());
   if (!number.is(out)) copy(out, number);

@@ -3,6 +3,7 @@
 
 #include "core/parallel.h"
 #include "cpu/copy.h"
+#include "cpu/footprint.h"
 #include "cpu/kernels.h"
 #include "cpu/scalar_math.h"
 
@@ -60,6 +61,16 @@ void put(const Tensor& out, const Picks& picks, const Tensor& values, Combine co
                });
 }
 
+/// Adds picked rows to the footprint of `x`, whose write has been counted already.
+void note_rows(const Tensor& x, const Picks& picks) {
+  Footprint* footprint = picks.split.outer == 1 ? footprint_of(x, 1) : nullptr;
+  if (footprint == nullptr) return;
+  for (const int64_t row : std::span(picks.positions.data<int64_t>(), picks.positions.numel())) {
+    footprint->add(row * picks.split.inner, (row + 1) * picks.split.inner);
+  }
+  ++footprint->epoch;
+}
+
 /// Starts `out` as `x`, and gives `body` the picks and one value for each element that they reach.
 void write_indexed(const Tensor& x, const Tensor& value, TensorSpan indices, int64_t axis, const Tensor& out,
                    FunctionRef<void(const Picks&, const Tensor&)> body) {
@@ -67,7 +78,7 @@ void write_indexed(const Tensor& x, const Tensor& value, TensorSpan indices, int
   Shape shape(x.shape().begin(), x.shape().begin() + axis);
   shape.append(picks.positions.shape().begin(), picks.positions.shape().end());
   shape.append(x.shape().begin() + axis + indices.size(), x.shape().end());
-  if (!out.is(x)) copy(out, x);
+  out.is(x) ? note_rows(out, picks) : copy(out, x);
   if (product(shape) > 0) body(picks, expanded(value, shape, x.dtype()));
 }
 

@@ -30,6 +30,13 @@ def _shrinkage(grads: Iterable[Tensor], limit: float) -> float:
     return 1.0 if norm <= max(limit, 0.0) else limit / norm
 
 
+def _scale_in_place(pairs: _Pairs, scale: float) -> None:
+    if scale != 1:
+        for param, grad in pairs:
+            if _needs_clip(param):
+                ops.scale_(grad, scale, 0)
+
+
 class ClipGradBase:
     """The base of clips. A subclass defines `_dygraph_clip`, or `_clip` to treat each gradient alone."""
 
@@ -99,8 +106,5 @@ class ClipGradByGlobalNorm(ClipGradBase):
 
     def _dygraph_clip(self, params_grads: _GivenPairs) -> _Pairs:
         pairs = [(param, grad) for param, grad in params_grads if grad is not None]
-        if (scale := self._scale(pairs)) != 1:
-            for param, grad in pairs:
-                if _needs_clip(param):
-                    ops.scale_(grad, scale, 0)
+        _scale_in_place(pairs, self._scale(pairs))
         return pairs

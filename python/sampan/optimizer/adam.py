@@ -11,7 +11,7 @@ from sampan._types import HALVES, dtype
 from sampan.nn.clip import ClipGradBase
 from sampan.optimizer._checkpoint import State
 from sampan.optimizer.lr import LRScheduler
-from sampan.optimizer.optimizer import Optimizer, _Parameters, _WeightDecay
+from sampan.optimizer.optimizer import Optimizer, _Fused, _Parameters, _WeightDecay
 
 
 class _Adaptive(Optimizer):
@@ -63,6 +63,10 @@ class _Adaptive(Optimizer):
             l2,
         )
 
+    def _fused_with(self, decay: float, adjust: Callable[[Tensor, float], object] | None) -> _Fused:
+        keys = "moment1", "moment2", "moment2_max" if self._amsgrad else None, "beta1_pow_acc", "beta2_pow_acc"
+        return "adam_", keys, (float(self._beta1), float(self._beta2), float(self._epsilon), decay), 1.0, adjust
+
 
 class Adam(_Adaptive):
     """Step by the running mean of the gradient over the root of its running mean square.
@@ -90,6 +94,9 @@ class Adam(_Adaptive):
         self._configure(beta1, beta2, epsilon, amsgrad)
         self._lazy_mode = lazy_mode
         self._multi_precision = multi_precision
+
+    def _as_fused(self) -> _Fused:
+        return self._fused_with(0.0, None)
 
 
 class AdamW(_Adaptive):
@@ -135,3 +142,7 @@ class AdamW(_Adaptive):
             rate *= self._lr_ratio(param)
         decays = self._apply_decay_param_fun is None or self._apply_decay_param_fun(param.name)
         return rate, float(self._weight_decay) if decays else 0.0
+
+    def _as_fused(self) -> _Fused:
+        is_uniform = self._lr_ratio is None and self._apply_decay_param_fun is None
+        return self._fused_with(float(self._weight_decay), None if is_uniform else self._rate_and_decay)

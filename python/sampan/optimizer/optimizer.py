@@ -10,13 +10,14 @@ from numbers import Real
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
+from sampan import _C
 from sampan._C import Tensor, is_tracing, ops
 from sampan._errors import describe, invalid
 from sampan._types import HALVES, parse_dtype
 from sampan._types import dtype as DType
 from sampan.autograd import no_grad
 from sampan.framework.mode import building_program, eager, refuse_in_function, untraced
-from sampan.nn.clip import ClipGradBase, ClipGradByGlobalNorm, _needs_clip, _Pairs
+from sampan.nn.clip import ClipGradBase, ClipGradByGlobalNorm, _needs_clip, _Pairs, _scale_in_place
 from sampan.optimizer import _checkpoint
 from sampan.optimizer._checkpoint import MASTER, State
 from sampan.optimizer.lr import LambdaDecay, LRScheduler
@@ -27,6 +28,9 @@ if TYPE_CHECKING:
 
 _Parameters = Iterable[Tensor] | Iterable[dict[str, Any]]
 _WeightDecay = float | WeightDecayRegularizer
+# An update that is one op: its name, the keys of its state, its numbers between the rate and `grad_scale`, a factor of
+# the latter, and perhaps a function that gives the rate and the last of those numbers for a parameter and its rate.
+_Fused = tuple[str, tuple[str | None, ...], tuple[Any, ...], float, Callable[[Tensor, float], Any] | None]
 
 # The block that a subclass's hooks are given. They mark their ops as the optimizer's, which matters only in a graph.
 _BLOCK = SimpleNamespace(program=SimpleNamespace(_optimized_guard=contextlib.nullcontext))
@@ -36,10 +40,8 @@ def _with_gradients(params: Iterable[Tensor]) -> _Pairs:
     return [(param, grad) for param in params if not param.stop_gradient and (grad := param.grad) is not None]
 
 
-def _scale_grads(params: Iterable[Tensor], scale: float) -> None:
-    for param in params:
-        if not param.stop_gradient and _needs_clip(param) and (grad := param.grad) is not None:
-            ops.scale_(grad, scale, 0)
+def _unzipped(pairs: _Pairs) -> tuple[list[Tensor], list[Tensor]]:
+    return [param for param, _ in pairs], [grad for _, grad in pairs]
 
 
 def _needs_eager_mode(name: str) -> None:
@@ -74,7 +76,8 @@ class Optimizer:
     In static mode `parameters` defaults to those of the loss's program, and the rate may be a variable.
 
     A subclass overrides `step`, or else `_append_optimize_op` to update one parameter, and `_create_accumulators` to
-    declare its state. Those of this package define `_update`, which also clips and decays in the same pass.
+    declare its state. Those of this package define `_update`, which also clips and decays in the same pass,
+    and `_as_fused` if that is a single op, so that a whole group can take its step at once.
     """
 
     _multi_precision = _use_multi_tensor = False
@@ -156,10 +159,8 @@ class Optimizer:
         """Set the gradients of the trainable parameters to zeros, or drop them."""
         if is_tracing():
             _needs_eager_mode("clear_grad")
-        set_to_zero = bool(set_to_zero)
-        for param in self._parameters():
-            if not param.stop_gradient:
-                param.clear_gradient(set_to_zero)
+        for group in self._groups():
+            _C.clear_grads(group["params"], bool(set_to_zero))
 
     clear_gradients = clear_grad
 
@@ -195,14 +196,15 @@ class Optimizer:
 
     # Stepping
 
-    @no_grad()
     def step(self) -> None:
         """Update each trainable parameter that has a gradient."""
         if is_tracing():
             _needs_eager_mode("step")
         for group in self._groups():
-            if (scale := self._step_group(group, _with_gradients(group["params"]))) != 1:
-                _scale_grads(group["params"], scale)
+            params = group["params"]
+            if not self._step_at_once(group, params, None, group.get("grad_clip", self._grad_clip)):
+                with no_grad():
+                    self._step_group(group, _with_gradients(params))
 
     def backward(
         self,
@@ -235,7 +237,9 @@ class Optimizer:
         place = {param: i for i, group in enumerate(groups) for param in group["params"]}
         pairs = [(param, grad) for param, grad in params_grads if grad is not None and not param.stop_gradient]
         for i, group in enumerate(groups):
-            self._step_group(group, [pair for pair in pairs if place.get(pair[0], 0) == i], fold_clip=False)
+            own = [pair for pair in pairs if place.get(pair[0], 0) == i]
+            if not self._step_at_once(group, *_unzipped(own), group.get("grad_clip", self._grad_clip)):
+                self._step_group(group, own)
         return []
 
     def minimize(
@@ -262,23 +266,39 @@ class Optimizer:
 
         return append_update(self, params_grads)
 
-    def _step_group(self, group: dict[str, Any], pairs: _Pairs, fold_clip: bool = True) -> float:
-        """Update one group. Return the factor by which clipping has yet to scale the gradients themselves."""
-        fused = type(self)._append_optimize_op is Optimizer._append_optimize_op
+    def _as_fused(self) -> _Fused | None:
+        return None
+
+    def _step_at_once(self, group: dict[str, Any], params: list[Tensor], grads: list[Tensor] | None, clip: Any) -> bool:
+        """Do as `_step_group` in one call, by `grads` or else `.grad`. If anything is unusual, only return False."""
+        if type(self)._append_optimize_op is not Optimizer._append_optimize_op:
+            return False
+        if clip is not None and type(clip) is not ClipGradByGlobalNorm:
+            return False
+        if self._has_groups():
+            self._update_param_group(group)
+        if (fused := self._as_fused()) is None:
+            return False
+        rate, limit = float(self.get_lr()), None if clip is None else float(clip.clip_norm)
+        return _C.step(fused, params, grads, self._state, rate, self._shared_regularizer(group), L2Decay, limit)
+
+    def _step_group(self, group: dict[str, Any], pairs: _Pairs) -> None:
+        hooked = type(self)._append_optimize_op is not Optimizer._append_optimize_op
         clip = group.get("grad_clip", self._grad_clip)
         scale = 1.0
-        if fused and fold_clip and type(clip) is ClipGradByGlobalNorm:
+        if not hooked and type(clip) is ClipGradByGlobalNorm:
             scale = clip._scale(pairs)
         elif clip is not None:
             pairs = [(param, grad) for param, grad in clip(pairs) if grad is not None]
+            if self._step_at_once(group, *_unzipped(pairs), None):
+                return
         if self._has_groups():
             self._update_param_group(group)
         if new := [param for param, _ in pairs if param not in self._state]:
             self._start(new)
-        shared = None if self._decouples_decay else _as_regularizer(group.get("weight_decay")) or self.regularization
-        if not fused:
-            self._step_by_hooks(group, self.append_regularization_ops(pairs, shared))
-            return scale
+        shared = self._shared_regularizer(group)
+        if hooked:
+            return self._step_by_hooks(group, self.append_regularization_ops(pairs, shared))
 
         rate = float(self.get_lr())
         for param, grad in pairs:
@@ -289,7 +309,10 @@ class Optimizer:
             elif regularizer is not None:
                 grad, grad_scale = grad * grad_scale + regularizer(param, grad, None), 1.0
             self._apply(param, grad, _rate_of(param, rate), grad_scale, l2)
-        return scale
+        _scale_in_place(pairs, scale)
+
+    def _shared_regularizer(self, group: dict[str, Any]) -> Any:
+        return None if self._decouples_decay else _as_regularizer(group.get("weight_decay")) or self.regularization
 
     def _apply(self, param: Tensor, grad: Tensor, rate: float, grad_scale: float, l2: float) -> None:
         state = self._state[param]

@@ -10,7 +10,7 @@ from sampan._errors import invalid
 from sampan.nn.clip import ClipGradBase
 from sampan.optimizer._checkpoint import MASTER, State
 from sampan.optimizer.lr import LRScheduler
-from sampan.optimizer.optimizer import Optimizer, _Parameters, _WeightDecay
+from sampan.optimizer.optimizer import Optimizer, _Fused, _Parameters, _WeightDecay
 
 
 class SGD(Optimizer):
@@ -37,6 +37,9 @@ class SGD(Optimizer):
         self, param: Tensor, weight: Tensor, grad: Tensor, state: State, rate: float, grad_scale: float, l2: float
     ) -> None:
         ops.sgd_(weight, grad, rate, grad_scale, l2)
+
+    def _as_fused(self) -> _Fused:
+        return "sgd_", (), (), 1.0, None
 
 
 class Momentum(Optimizer):
@@ -84,3 +87,6 @@ class Momentum(Optimizer):
     ) -> None:
         grad_scale *= self._rescale_grad
         ops.momentum_(weight, grad, state["velocity"], rate, self._momentum, bool(self._use_nesterov), grad_scale, l2)
+
+    def _as_fused(self) -> _Fused:
+        return "momentum_", ("velocity",), (self._momentum, bool(self._use_nesterov)), self._rescale_grad, None

@@ -109,7 +109,7 @@ def is_same_shape(self: Tensor, y: Tensor) -> bool:
 
 
 def _only_element(self: Tensor, use: str) -> Any:
-    if surely(self._count != 1):
+    if self.ndim and surely(self._count != 1):
         raise AssertionError(f"{use} needs a tensor of one element, but its shape is {list(self.shape)}")
     return self._item()
 
@@ -378,6 +378,8 @@ def backward(
     dump_backward_graph_path: str | None = None,
 ) -> None:
     """Add this tensor's gradient to `.grad` of every leaf that it depends on."""
+    if grad_tensor is None and dump_backward_graph_path is None and not is_tracing():
+        return _C.backward((self,), (None,), bool(retain_graph))
     autograd.backward(self, grad_tensor, retain_graph, dump_backward_graph_path=dump_backward_graph_path)
 
 

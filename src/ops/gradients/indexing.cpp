@@ -37,7 +37,11 @@ Tensor index_reduce_by_value(const Tensor& x, const Tensor& value, const Tensor&
 Tensor embedding_grad(const Tensor& grad, const Shape& shape, const Tensor& ids, int64_t padding) {
   Tensor result = zeros(shape, grad.dtype());
   index_put_(result, grad, {&ids, 1}, 0, "add");
-  if (padding >= 0 && padding < shape[0]) write(select(result, 0, padding), zeros({}, grad.dtype()));
+  if (padding >= 0 && padding < shape[0]) {
+    // Through an index again, which keeps the note of the rows that were written.
+    const Tensor row = full({}, padding, DType::Int64);
+    index_put_(result, zeros({}, grad.dtype()), {&row, 1}, 0, "assign");
+  }
   return result;
 }
 
