@@ -44,8 +44,10 @@ def test_refusals():
         sampan.nn.functional.loss.edit_distance(ids, ids, input_length=sampan.to_tensor([3]))
     with pytest.raises(ValueError, match="'cpu:0'"), sampan.static.device_guard("cpu:0"):
         pass
-    with pytest.raises(NotImplementedError, match="nms adds one of"):
-        sampan.framework.LayerHelper("nms").append_op(type="nms")
+    with pytest.raises(NotImplementedError, match="not nms"):
+        sampan.framework.LayerHelper("nms").append_op(type="nms", inputs={}, outputs={})
+    with pytest.raises(ValueError, match="no Boxes"):
+        sampan.framework.LayerHelper("nms").append_op(type="matrix_nms", inputs={"Boxes": ids}, outputs={})
 
 
 def test_async_save_takes_a_copy_and_reports_failures(tmp_path):

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
 import sampan
+from sampan import _C
 from sampan._C import Tensor
 from sampan._errors import invalid
 from sampan._numpy import np
@@ -50,11 +51,18 @@ class LayerHelper:
         """Return a new parameter that is named after the function."""
         return _create(self.name, shape, dtype, attr, is_bias, default_initializer)
 
-    def append_op(self, *args: Any, **kwargs: Any) -> NoReturn:
-        """Refuse: a graph is built by calling functions."""
-        raise NotImplementedError(f"(Unimplemented) {self.layer_type} adds one of Paddle's inner ops to a graph")
+    def create_variable_for_type_inference(self, dtype: DTypeLike | None, stop_gradient: bool = False) -> Tensor:
+        """Return a tensor for `append_op` to fill."""
+        return sampan.empty([0], dtype)
 
-    create_variable_for_type_inference = append_op
+    def append_op(self, type: str, inputs: dict[str, Any], outputs: dict[str, Any], attrs: Any = None) -> None:
+        """Call one of the detection ops by Paddle's inner names, and put its results in `outputs`."""
+        from sampan._compat.legacy import _call_by_slots
+
+        results = _call_by_slots(type, inputs, attrs or {})
+        for slot, blanks in outputs.items():
+            for blank, result in zip(*map(sampan.utils.flatten, (blanks, results[slot])), strict=True):
+                _C.replace(blank, result)
 
 
 def _parse_every_object(obj: Any, condition_func: Callable[[Any], bool], convert_func: Callable[[Any], Any]) -> Any:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from itertools import takewhile
+from itertools import chain, takewhile
 from typing import Any
 
 from sampan._C import Tensor
 from sampan._compat import base, inner
+from sampan._errors import invalid
 from sampan.vision import ops
 from sampan.vision.ops.suppression import _multiclass_nms3
 
@@ -62,3 +63,35 @@ def distribute_fpn_proposals(boxes: Tensor, counts: Tensor | None, *_levels: int
     """Return each level's boxes, the place of each box, and each level's counts."""
     options.setdefault("pixel_offset", True)
     return ops.distribute_fpn_proposals(boxes, rois_num=counts, **options)
+
+
+# What a program calls each op's inputs and results.
+_SLOTS = {
+    "anchor_generator": (anchor_generator, "Input", "Anchors Variances"),
+    "box_coder": (box_coder, "PriorBox PriorBoxVar TargetBox", "OutputBox"),
+    "distribute_fpn_proposals": (
+        distribute_fpn_proposals,
+        "FpnRois RoisNum",
+        "MultiFpnRois RestoreIndex MultiLevelRoIsNum",
+    ),
+    "generate_proposals_v2": (
+        generate_proposals_v2,
+        "Scores BboxDeltas ImShape Anchors Variances",
+        "RpnRois RpnRoiProbs RpnRoisNum",
+    ),
+    "matrix_nms": (matrix_nms, "BBoxes Scores", "Out Index RoisNum"),
+    "multiclass_nms3": (multiclass_nms3, "BBoxes Scores RoisNum", "Out Index NmsRoisNum"),
+    "prior_box": (prior_box, "Input Image", "Boxes Variances"),
+}
+
+
+def _call_by_slots(name: str, inputs: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
+    if name not in _SLOTS:
+        raise NotImplementedError(
+            f"(Unimplemented) of Paddle's inner ops, a graph takes {', '.join(_SLOTS)}, not {name}"
+        )
+    op, given, made = _SLOTS[name]
+    if unknown := inputs.keys() - given.split():
+        raise invalid(f"{name} has the inputs {given}, and no {min(unknown)}")
+    results = op(*map(inputs.get, given.split()), *chain.from_iterable(options.items()))
+    return dict(zip(made.split(), results if isinstance(results, tuple) else [results], strict=True))
