@@ -1,5 +1,6 @@
 """What the code of real models does, in small."""
 
+import copy
 import itertools
 import warnings
 
@@ -7,7 +8,7 @@ import numpy as np
 import pytest
 
 import sampan as paddle
-from sampan import nn
+from sampan import _legacy_C_ops, nn
 from sampan.jit import to_static
 from sampan.static import InputSpec
 
@@ -76,7 +77,7 @@ def history(net):
 
 @pytest.mark.parametrize(
     ("step", "traces"),
-    [(only_stores, 2), (hands_on, 2), (adds_an_attribute, 3), (fills_lazily, 3), (fills_a_table, 5), (reads_first, 5)],
+    [(only_stores, 2), (hands_on, 2), (adds_an_attribute, 2), (fills_lazily, 3), (fills_a_table, 5), (reads_first, 5)],
 )
 def test_plain_values_that_settle_are_stored_on_every_call(step, traces):
     net = to_static(Holder(step))
@@ -125,6 +126,16 @@ def by_listing(self, x):
     return x * factor
 
 
+def by_copying(self, x):
+    before, self.value = copy.copy(self).value, x
+    return x * (0 if before is None else before.shape[0])
+
+
+def by_a_computed_name(self, x):
+    before, self.value = getattr(self, "VALUE".lower()), x
+    return x * (0 if before is None else before.shape[0])
+
+
 def on_one_path(self, x):
     if x.sum() > 2:
         self.value = x
@@ -132,7 +143,7 @@ def on_one_path(self, x):
 
 
 @pytest.mark.parametrize("full", [True, False])
-@pytest.mark.parametrize("step", [by_vars, by_hasattr, by_listing, on_one_path])
+@pytest.mark.parametrize("step", [by_vars, by_hasattr, by_listing, by_copying, by_a_computed_name, on_one_path])
 def test_what_is_read_first_keeps_its_guard(step, full):
     assert history(to_static(Holder(step), full_graph=full)) == history(Holder(step))
 
@@ -238,3 +249,24 @@ def test_no_symbolic_tensor_is_left_as_a_key():
     assert net(paddle.ones([1])).tolist() == [12] and not net.table
     with pytest.warns(UserWarning, match=r"self.table\[...\]"):
         assert to_static(net.forward.dygraph_function)(paddle.ones([1])).tolist() == [12] and len(net.table) == 1
+
+
+def suppressed(boxes, scores):
+    options = {"score_threshold": 0.3, "nms_top_k": 6, "keep_top_k": 4, "nms_threshold": 0.5, "background_label": -1}
+    options |= {"nms_eta": 1.0, "normalized": True}
+    if paddle.in_dynamic_mode():
+        return _legacy_C_ops.multiclass_nms3(boxes, scores, None, *itertools.chain(*options.items()))
+    helper = paddle.framework.LayerHelper("multiclass_nms3")
+    results = [helper.create_variable_for_type_inference(dtype) for dtype in ("float32", "int32", "int32")]
+    outputs = dict(zip(["Out", "Index", "NmsRoisNum"], results, strict=True))
+    helper.append_op(type="multiclass_nms3", inputs={"BBoxes": boxes, "Scores": scores}, attrs=options, outputs=outputs)
+    return results
+
+
+def test_a_detector_adds_its_op_by_hand():
+    specs = [InputSpec(shape, stop_gradient=True) for shape in ([None, 8, 4], [None, 2, 8])]
+    function = to_static(suppressed, specs, full_graph=True)
+    for batch in 1, 3:
+        inputs = paddle.rand([batch, 8, 4]).sort(-1), paddle.rand([batch, 2, 8])
+        assert [x.tolist() for x in function(*inputs)] == [x.tolist() for x in suppressed(*inputs)]
+    assert function._cache.traces == 1

@@ -18,7 +18,7 @@ from collections import deque
 from collections.abc import Callable, Collection, Container, Iterable, Iterator
 from itertools import compress, repeat
 from operator import is_, ne, not_, or_
-from typing import Any, NamedTuple
+from typing import Any
 
 from sampan._C import Tensor
 from sampan._graph.names import attributes_used_by, is_installed, is_library, names_in
@@ -40,19 +40,13 @@ from sampan._graph.places import (
     is_a,
     put,
 )
+from sampan._graph.stores import ATOMS, TRANSIENT, Overridden, Store, is_bookkeeping, is_graphs
 from sampan.nn.layer._members import Members
 from sampan.nn.layer._tree import _TABLES, Tree
 
 __all__ = ["MISSING", "Place", "Snapshot"]
 
-ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes, range, type(Ellipsis), type(MISSING)})
-# Where an object keeps the graphs of its converted methods.
-GRAPHS = "_static_functions"
-
 _NONE: frozenset[str] = frozenset()
-_TRANSIENT = "_non_persistable_buffer_names_set"
-# No result depends on these.
-_BOOKKEEPING = frozenset({GRAPHS, _TRANSIENT, "_full_name", "_hook_count", "_state_dict_hooks"})
 _OF_EVERY_LAYER = frozenset({"training", "_forward_pre_hooks", "_forward_post_hooks", *_TABLES})
 # What libraries use of an object on behalf of code that does not name it.
 _ALWAYS_NAMED = frozenset({"forward", "backward", "__wrapped__"})
@@ -79,41 +73,6 @@ _CONTAINERS = (list, set, deque, bytearray)
 _LAYER_MODULES = ("sampan.nn.layer.layers", "sampan.nn.layer._tree")
 
 _Origin = tuple[str, int, str]
-
-
-class Store(NamedTuple):
-    """A dict or a sequence that was reached."""
-
-    contents: Any
-    kind: type[Place]
-    holder: Any
-    label: str
-    position: int  # Among the snapshot's views. A dict has two: its keys, and then its values.
-    wanted: frozenset[str] | None  # The keys that count whether or not code names them; None for all.
-    named: bool  # The attributes that code names count.
-
-    def place(self, name: Any = None) -> Place:
-        """Return the place for a key, or for the whole of a sequence."""
-        return self.kind(self.holder, name, self.label)
-
-    def counts(self, key: Any, names: Container[str], reflects: bool) -> bool:
-        """Tell whether code with these attribute names may use a key."""
-        if self.wanted is None or (self.named and reflects and self.kind is not Global):
-            return not _is_bookkeeping(self, key)
-        return key in self.wanted or (self.named and key in names)
-
-
-class _Overridden:
-    """The items of a sequence whose class may have its own idea of them."""
-
-    def __init__(self, sequence: object) -> None:
-        self.base, self.sequence = base_of(sequence), sequence
-
-    def __len__(self) -> int:
-        return self.base.__len__(self.sequence)
-
-    def __iter__(self) -> Iterator[Any]:
-        return self.base.__iter__(self.sequence)
 
 
 def _module_of(cls: type) -> str:
@@ -217,7 +176,7 @@ class Snapshot:
         found = {place: place.read() for place in self._changed_singles()}
         for store in self._changed_stores():
             if store.kind is not Items:
-                places = (store.place(key) for key in self._changed_keys(store) if not _is_bookkeeping(store, key))
+                places = (store.place(key) for key in self._changed_keys(store) if not is_bookkeeping(store, key))
                 found.update((place, now) for place in places if (now := place.read()) is not self.original(place))
             elif store.label and not self._is_reordered_set(store):
                 found[store.place()] = store.place().read()
@@ -252,7 +211,7 @@ class Snapshot:
             for key in self._changed_keys(store):
                 if shared:
                     store.place(key).write(entries.get(key, MISSING))
-                elif not _is_graphs(key):
+                elif not is_graphs(key):
                     put(store.contents, key, entries.get(key, MISSING))
             if not shared and not all(map(is_, self.views[store.position], entries)):
                 for key, value in entries.items():
@@ -477,7 +436,7 @@ class Snapshot:
         if (store := self.stores.get(id(contents))) is None:
             store = Store(contents, kind, holder, label, len(self.views), wanted, named)
             if kind is Items:
-                views: list[Any] = [contents if type(contents) in _CONTAINERS else _Overridden(contents)]
+                views: list[Any] = [contents if type(contents) in _CONTAINERS else Overridden(contents)]
             else:
                 views = [base_of(contents).keys(contents), base_of(contents).values(contents)]
             self.views += views
@@ -500,8 +459,8 @@ class Snapshot:
                 self.objects[id(table)] = table
                 self._add(table, Member, store.holder, label, None)
             # This is restored, but has no label and so is never reported.
-            if _TRANSIENT in contents:
-                self._add(contents[_TRANSIENT], Items, contents[_TRANSIENT], "", None)
+            if TRANSIENT in contents:
+                self._add(contents[TRANSIENT], Items, contents[TRANSIENT], "", None)
         entries = self.entries(store)
         for key in entries if keys is None else keys:
             if store.kind is Entry:
@@ -515,16 +474,6 @@ class Snapshot:
                 self._reach(value, str(store.place(key)))
             elif not _is_private_cache(contents, key):
                 self._reach(value, key)
-
-
-def _is_graphs(key: Any) -> bool:
-    return type(key) is str and key == GRAPHS
-
-
-def _is_bookkeeping(store: Store, key: Any) -> bool:
-    if store.kind is ClassAttribute:
-        return key[:2] == key[-2:] == "__" and key not in (store.wanted or ())
-    return _is_graphs(key) or (store.kind is Member and key in _BOOKKEEPING)
 
 
 def _is_private_cache(variables: dict[str, Any], name: str) -> bool:

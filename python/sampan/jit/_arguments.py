@@ -15,7 +15,7 @@ from sampan._C import Tensor
 from sampan._errors import describe
 from sampan._graph.names import is_library
 from sampan._graph.places import base_of, put
-from sampan._graph.state import GRAPHS
+from sampan._graph.stores import GRAPHS
 from sampan.framework import dtype as dtypes
 from sampan.nn.layer._tree import Tree
 from sampan.static._input_spec import InputSpec

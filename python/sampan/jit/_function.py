@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from sampan import _C
 from sampan._C import Tensor
-from sampan._graph.state import GRAPHS
+from sampan._graph.stores import GRAPHS
 from sampan._graph.trace import tracing
 from sampan.jit import _runtime, _settings
 from sampan.jit._arguments import Call, Parameters, Shapes, agree, checked_specs, examples, match

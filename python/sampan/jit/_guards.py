@@ -12,7 +12,8 @@ from typing import Any
 
 from sampan._C import Tensor, contents_of, still_hold
 from sampan._graph.places import MISSING, Cell, Elements, Entry, Global, Items, Member, Place, Slot, is_a
-from sampan._graph.state import ATOMS, Snapshot, Store
+from sampan._graph.state import Snapshot
+from sampan._graph.stores import ATOMS, Store
 from sampan._graph.trace import is_symbolic
 from sampan._types import Size
 
