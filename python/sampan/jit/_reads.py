@@ -38,7 +38,7 @@ class Reads:
         try:
             yield
         finally:
-            setattr(Tree, "__getattribute__", outer) if outer else delattr(Tree, "__getattribute__")  # noqa: B010
+            setattr(Tree, "__getattribute__", outer) if outer else delattr(Tree, "__getattribute__")
 
     def missed(self, place: Place, snapshot: Snapshot) -> bool:
         """Tell whether the value that a place had before the trace is sure to have gone unseen."""
