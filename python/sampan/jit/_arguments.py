@@ -169,16 +169,19 @@ class Call:
 
     def __init__(self, args: tuple[Any, ...], kwargs: dict[str, Any], shapes: Shapes, arrays_as_tensors: bool) -> None:
         self.args, self.kwargs, self.shapes, self._arrays = args, kwargs, shapes, arrays_as_tensors
-        self.tensors: list[Tensor] = []
         self.nests: list[Any] = []  # All that the function could change in place.
         self.others: list[Any] = []  # In the key by their ids, so a graph must keep them alive.
         self._seen: dict[int, int] = {}
-        self._parts: list[Any] = [_C.is_grad_enabled(), id(dtypes._default), len(args)]
-        for value in args:
-            self._add(value)
-        if kwargs:
-            self._add(kwargs)
-        self.key = tuple(self._parts)
+        # Most calls pass tensors and nothing else.
+        if not (kwargs or shapes) and (forms := _C.forms_of(args)) is not None:
+            self.tensors: list[Tensor] = [*args]
+        else:
+            self.tensors = []
+            self._parts: list[Any] = []
+            for value in (*args, kwargs) if kwargs else args:
+                self._add(value)
+            forms = tuple(self._parts)
+        self.key = _C.is_grad_enabled(), id(dtypes._default), len(args), forms
 
     def concrete(self) -> Call:
         """Return the same call, with no length unknown."""
@@ -221,8 +224,8 @@ class Call:
             self.others.append(value)
 
     def _add_tensor(self, x: Tensor) -> None:
-        shape = self.shapes.get(id(x)) or tuple(x.shape)
-        self._parts += (type(x), shape, id(x.dtype), x.stop_gradient, x.is_leaf)
+        cls, shape, flags = _C.forms_of((x,))
+        self._parts += (cls, self.shapes.get(id(x)) or shape, flags)
         self.tensors.append(x)
 
     def _add_nest(self, nest: Any) -> None:
@@ -232,9 +235,10 @@ class Call:
     def substituted(self, tensors: Sequence[Tensor]) -> tuple[list[Any], dict[str, Any], list[Any]]:
         """Return copies of the positional arguments, the keywords and the `nests`, that hold other tensors."""
         nests: list[Any] = [None] * len(self.nests)
+        seen = self._seen or {id(x): position for position, x in enumerate(self.tensors)}
 
         def rebuilt(value: Any) -> Any:
-            if (position := self._seen.get(id(value))) is None:
+            if (position := seen.get(id(value))) is None:
                 if not _is_nest(value) or all(map(_EXACT.__contains__, map(type, _items(value)))):
                     return value
                 items = list(map(rebuilt, _items(value)))
