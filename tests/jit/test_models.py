@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+import os
 import warnings
 
 import numpy as np
@@ -270,3 +271,15 @@ def test_a_detector_adds_its_op_by_hand():
         inputs = paddle.rand([batch, 8, 4]).sort(-1), paddle.rand([batch, 2, 8])
         assert [x.tolist() for x in function(*inputs)] == [x.tolist() for x in suppressed(*inputs)]
     assert function._cache.traces == 1
+
+
+@pytest.mark.parametrize("full", [True, False])
+@pytest.mark.parametrize(
+    "read", [lambda name: os.getenv(name), lambda name: os.environ.get(name), lambda name: os.environ[name]]
+)
+def test_a_switch_in_the_environment_is_followed(read, full, monkeypatch):
+    function = to_static(lambda x: x * int(read("SAMPAN_FACTOR")), full_graph=full)
+    for factor in 20, 20, 30, 20:
+        monkeypatch.setenv("SAMPAN_FACTOR", str(factor))
+        assert function(paddle.ones([])).item() == factor
+    assert function._cache.traces == 2

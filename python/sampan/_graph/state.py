@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import functools
 import gc
+import os
 import re
 import sys
 import threading
@@ -51,6 +52,7 @@ _OF_EVERY_LAYER = frozenset({"training", "_forward_pre_hooks", "_forward_post_ho
 # What libraries use of an object on behalf of code that does not name it.
 _ALWAYS_NAMED = frozenset({"forward", "backward", "__wrapped__"})
 _READ_THROUGH = {"get_lr": "_learning_rate"}
+_ENVIRONMENT = frozenset({"environ", "getenv"})
 _CONSTRUCTION = frozenset({"__init__", "__new__", "__post_init__"})
 _COPYING = frozenset({"__copy__", "__deepcopy__", "__getstate__", "__setstate__", "__reduce__", "__reduce_ex__"})
 _NOT_IMPLICIT = _CONSTRUCTION | _COPYING | {"__del__", "__dir__", "__init_subclass__"}
@@ -344,6 +346,8 @@ class Snapshot:
         self._add(variables, Global, variables, "", None if "globals" in names.variables else names.variables)
         for default in (*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()):
             self._reach(default, f"a default argument of {code.co_name}")
+        if _ENVIRONMENT & (names.attributes | names.variables):
+            self._reach(vars(os.environ).get("_data"), "os.environ")
         for name in names.imports:
             for module in (name, name.partition(".")[0], f"{variables.get('__package__')}.{name}".rstrip(".")):
                 self._reach(sys.modules.get(module), "")

@@ -38,6 +38,9 @@ _PURE_TOO = frozenset(
         *(("sys", name) for name in ("_getframe", "exc_info", "exception", "getrecursionlimit", "intern")),
         *(("thread", name) for name in ("acquire", "release", "__enter__", "__exit__", "allocate_lock")),
         ("threading", "RLock"),
+        # A snapshot guards the environment.
+        ("os", "getenv"),
+        ("os", "__getitem__"),
     }
 )
 _RANDOM = frozenset({"random", "secrets", "uuid"})
