@@ -283,3 +283,35 @@ def test_a_switch_in_the_environment_is_followed(read, full, monkeypatch):
         monkeypatch.setenv("SAMPAN_FACTOR", str(factor))
         assert function(paddle.ones([])).item() == factor
     assert function._cache.traces == 2
+
+
+class Rescaler:
+    def __init__(self):
+        self.sizes = None
+
+    def __call__(self, x):
+        self.sizes = x * 2
+        return self.sizes + 1
+
+    def lagging(self, x):
+        before, self.sizes = self.sizes, x
+        return x * (0 if before is None else before.shape[0])
+
+
+class Steps:
+    def __init__(self):
+        self.rescaler = Rescaler()
+
+    def rescale(self, x):
+        return self.rescaler(x)
+
+
+@pytest.mark.parametrize("full", [True, False])
+def test_a_plain_object_may_write_before_it_reads_too(full):
+    steps, eager, lagging = Steps(), Rescaler(), Rescaler()
+    function = to_static(steps.rescale, [InputSpec([None])], full_graph=full)
+    lags = to_static(lagging.lagging, [InputSpec([None])], full_graph=full)
+    for x in map(paddle.rand, ([2], [3], [1], [2])):
+        assert function(x).tolist() == (x * 2 + 1).tolist() and steps.rescaler.sizes.shape == x.shape
+        assert lags(x).tolist() == eager.lagging(x).tolist()
+    assert function._cache.traces == 1 and "__getattribute__" not in {*vars(Rescaler), *vars(Steps)}

@@ -368,6 +368,9 @@ class Snapshot:
             implicit = {
                 name for name in implicit - _NOT_IMPLICIT if callable(table[name]) or is_a(table[name], classmethod)
             }
+            # A trace hooks this while it runs.
+            if is_library(getattr(table.get("__getattribute__"), "__module__", "builtins")):
+                implicit.discard("__getattribute__")
             wanted = (used - _CONSTRUCTION) | implicit | (_CONSTRUCTION if constructed else _NONE)
             self._add(table, ClassAttribute, base, base.__name__, wanted, named=True)
         whole = not own and (is_layer or bool(_DATA.fullmatch(_module_of(cls))))

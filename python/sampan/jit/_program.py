@@ -50,7 +50,7 @@ class ConcreteProgram:
         labels = ["", *(names + ["an argument"] * len(args))[: len(args)], "the arguments", "kwargs"]
         snapshot = Snapshot([function, *args, args, kwargs], labels=labels, leaves=_outer_hooks(function), lazy=True)
         copies = {id(nest): position for position, nest in enumerate(nests)}
-        reads = Reads()
+        reads = Reads(snapshot)
         writes = Writes(snapshot, reads, full, may_move)
         random_state, grad_mode = _C.save_random_state(), _C.is_grad_enabled()
         try:

@@ -97,7 +97,7 @@ class Writes:
         is_only_set = uses == {"set"} and type(place) not in (Entry, Items, Elements)
         # Code that computes names may read it too. Only another object's tensor is taken on trust.
         is_only_set &= not snapshot.reflects or (bool(contents.traced) and type(place) is not Member)
-        is_free = (is_only_set or self._reads.missed(place, snapshot)) and place not in snapshot.merged
+        is_free = (is_only_set or self._reads.missed(place)) and place not in snapshot.merged
         if contents.traced:
             is_free |= appends
         elif self._full and "read" not in uses:
