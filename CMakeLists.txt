@@ -39,7 +39,8 @@ else()
 endif()
 set(vectorize $<$<NOT:$<BOOL:${SAMPAN_SANITIZE}>>:-O3>)
 set_source_files_properties(${simd_sources} PROPERTIES COMPILE_OPTIONS "${vectorize};${simd_options}")
-set_source_files_properties(src/cpu/attention.cpp src/cpu/channel_norm.cpp src/cpu/copy.cpp src/cpu/indexing.cpp
+set_source_files_properties(src/cpu/attention.cpp src/cpu/channel_norm.cpp src/cpu/copy.cpp src/cpu/fused.cpp
+                            src/cpu/indexing.cpp
                             PROPERTIES COMPILE_OPTIONS ${vectorize})
 
 if(SAMPAN_SANITIZE)

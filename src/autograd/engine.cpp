@@ -116,6 +116,7 @@ class Pass {
   }
 
  private:
+  using Flags = SmallVector<bool, 8>;
   struct Capture {
     size_t output;
     size_t position;
@@ -166,14 +167,21 @@ class Pass {
   }
 
   /// Shows the gradient of one output to its hooks, and to whoever keeps it.
-  void observe(const Task& task, size_t output, Tensors& grads) {
+  void observe(const Task& task, size_t output, Tensors& grads, Flags& closed) {
     Node& node = *task.node;
     const auto observers = collecting_ && node.is_leaf() ? nullptr : node.outputs()[output].observers;
     const auto is_here = [&](const Capture& capture) { return capture.output == output; };
     if (!observers && std::ranges::none_of(task.captures, is_here)) return;
-    const Tensor inner = node.inner_gradient(output, grads);
+    if (CompoundNode* compound = node.as_compound(); compound != nullptr && !closed[output]) {
+      Tensors later = grads;
+      std::fill_n(later.begin(), output + 1, Tensor());
+      const Flags none(task.inputs.size(), false);
+      const bool any = std::ranges::any_of(later, &Tensor::operator bool);
+      if (Tensor inner = any ? compound->run(later, {none, closed, output})[0] : Tensor())
+        accumulate(grads[output], inner);
+      closed[output] = true;
+    }
     Tensor& grad = grads[output];
-    if (inner) grad = grad ? grad + inner : inner;
     if (observers && grad) {
       run_hooks(*observers, node.outputs()[output].spec, grad);
       if (observers->retains && !node.is_leaf()) observers->grad = {};
@@ -182,21 +190,32 @@ class Pass {
     for (const Capture& capture : task.captures) {
       if (is_here(capture)) collected_[capture.position] = grad;
     }
-    // The node adds that part itself.
-    if (inner) grad = grad - inner;
+  }
+
+  /// A loop that reads a tensor a step at a time would otherwise make a whole gradient, nearly all zeros, for each.
+  static bool adds_in_place(const Task& task, const Tensor& grad) {
+    if (grad_enabled() || task.inputs.size() != 1 || task.inputs[0]->grads.empty()) return false;
+    const Tensor& total = task.inputs[0]->grads[task.node->inputs()[0].output];
+    return grad && total && total.is_exclusive() && task.node->add_to_part(total, grad);
   }
 
   void step(Task& task) {
     if (task.grads.empty() || !task.useful) return;
     Tensors grads = std::move(task.grads);
     Node& node = *task.node;
-    for (size_t i = 0; i < grads.size(); ++i) observe(task, i, grads);
+    CompoundNode* const compound = node.as_compound();
+    Flags closed;
+    for (size_t i = 0; compound != nullptr && i < grads.size(); ++i)
+      closed.push_back(is_constant({node.shared_from_this(), i}));
+    for (size_t i = grads.size(); i-- > 0;) observe(task, i, grads, closed);
 
-    SmallVector<bool, 8> wanted;
+    Flags wanted;
     for (const Task* input : task.inputs) wanted.push_back(input != nullptr);
-    if (!wanted.contains(true)) return;
-    Tensors results = options_.retain_graph ? node.backward(grads, wanted) : node.last_backward(grads, wanted);
+    if (!wanted.contains(true) || adds_in_place(task, grads[0])) return;
+    Tensors results = compound != nullptr ? compound->run(grads, {wanted, closed, {}, !options_.retain_graph})
+                                          : node.backward(grads, wanted);
     grads.clear();
+    if (!options_.retain_graph) node.release();
     for (size_t i = 0; i < results.size(); ++i) {
       if (wanted[i] && results[i]) send(*task.inputs[i], node.inputs()[i].output, std::move(results[i]));
     }

@@ -34,13 +34,6 @@ Node::~Node() {
   outermost = nullptr;
 }
 
-Tensors Node::last_backward(Tensors& grads, std::span<const bool> wanted) {
-  Tensors results = backward(grads, wanted);
-  grads.clear();
-  release();
-  return results;
-}
-
 void Node::produce(const Tensor& tensor) {
   History& history = tensor.history();
   history.requires_grad = true;
@@ -48,7 +41,7 @@ void Node::produce(const Tensor& tensor) {
   outputs_.push_back({tensor.spec(), nullptr});
 }
 
-void set_keeper(const Keeper* keeper) { current_keeper = keeper; }
+const Keeper* set_keeper(const Keeper* keeper) { return std::exchange(current_keeper, keeper); }
 bool has_keeper() { return current_keeper != nullptr; }
 
 SavedTensor::SavedTensor(const Tensor& tensor) : data_(tensor.detach()), version_(tensor.storage()->version()) {

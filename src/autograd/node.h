@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -23,6 +24,8 @@ struct Observers {
   /// `grad` is absent but stands for zeros, so that the next gradient is moved in and not added.
   bool cleared = false;
 };
+
+class CompoundNode;
 
 /// One step on the tape. It turns the gradients of its outputs into those of its inputs.
 class Node : public std::enable_shared_from_this<Node> {
@@ -45,10 +48,9 @@ class Node : public std::enable_shared_from_this<Node> {
   virtual Tensors backward(Tensors& grads, std::span<const bool> wanted) = 0;
   /// Frees what was saved for `backward`.
   virtual void release() {}
-  /// As `backward`, and then `release`.
-  virtual Tensors last_backward(Tensors& grads, std::span<const bool> wanted);
-  /// What `output` receives from the other outputs, which have `grads`, if they were computed from it.
-  virtual Tensor inner_gradient(size_t /*output*/, const Tensors& /*grads*/) { return {}; }
+  /// For a view of a part of its only input: adds `grad` to that part of `total`, and returns true.
+  virtual bool add_to_part(const Tensor& /*total*/, const Tensor& /*grad*/) { return false; }
+  virtual CompoundNode* as_compound() { return nullptr; }
 
   /// Every node has a higher sequence number than the nodes of its inputs.
   uint64_t sequence() const { return sequence_; }
@@ -65,10 +67,31 @@ class Node : public std::enable_shared_from_this<Node> {
   uint64_t sequence_;
 };
 
+/// Stands for many steps. An output may have been computed from those before it.
+class CompoundNode : public Node {
+ public:
+  struct Request {
+    std::span<const bool> wanted;
+    /// The outputs whose gradients are whole as they are given: nothing reaches them from the others.
+    std::span<const bool> closed;
+    /// If there is one, the only result is what reaches this output from the others.
+    std::optional<size_t> output;
+    /// Whether what the step needs may be freed.
+    bool is_last = false;
+  };
+
+  using Node::Node;
+  CompoundNode* as_compound() final { return this; }
+  virtual Tensors run(Tensors& grads, const Request& request) = 0;
+
+ private:
+  Tensors backward(Tensors& grads, std::span<const bool> wanted) final { return run(grads, {wanted}); }
+};
+
 /// Takes a tensor that is being saved, in place of the tape, and returns a function that gives it back.
 using Keeper = std::function<std::function<Tensor()>(const Tensor&)>;
-/// For what this thread records from now on; null for none. The caller keeps it alive.
-void set_keeper(const Keeper* keeper);
+/// For what this thread records from now on; null for none. The caller keeps it alive. Returns the one before.
+const Keeper* set_keeper(const Keeper* keeper);
 bool has_keeper();
 
 /// A tensor kept for a backward step. It holds memory but no history, so that saving can never form a cycle.

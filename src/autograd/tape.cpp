@@ -2,8 +2,10 @@
 
 #include "autograd/history.h"
 #include "autograd/views.h"
+#include "ops/dispatch.h"
 #include "ops/operators.h"
 #include "ops/recorder.h"
+#include "ops/table.h"
 
 namespace sampan::autograd {
 namespace {
@@ -48,6 +50,13 @@ class OpNode final : public Node {
     Backward step{args, saved_outputs, grads, wanted, results};
     op_.gradient(step);
     return results;
+  }
+
+  bool add_to_part(const Tensor& total, const Tensor& grad) override {
+    if (&op_ != &table::select && &op_ != &table::slice) return false;
+    Args args{{total}, attrs_};
+    add_(call(op_, args)[0], grad);
+    return true;
   }
 
   void release() override {

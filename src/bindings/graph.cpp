@@ -2,7 +2,10 @@
 
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
+#include <pthread.h>
 #include <unistd.h>
+
+#include <atomic>
 
 #include "bindings/tracing.h"
 #include "graph/executable.h"
@@ -47,8 +50,9 @@ nb::list emit(Tracer& self, const std::string& name, const nb::tuple& arguments,
 
 nb::list add_host(Tracer& self, std::string name, const nb::callable& function, nb::handle inputs, nb::handle types,
                   bool values_only) {
-  const auto run = [function](TensorSpan given) {
-    return to_tensors(call_python(function, nb::make_tuple(wrap_values(given))));
+  // Weak, since Python's collector cannot see into a graph. Whoever holds the graph holds the function.
+  const auto run = [weak = nb::weakref(function)](TensorSpan given) {
+    return to_tensors(call_python(nb::handle(weak)(), nb::make_tuple(wrap_values(given))));
   };
   Node node{.kind = Node::Kind::Host, .host = std::make_shared<graph::Host>(std::move(name), run, values_only)};
   return wrap_list(self.emit(std::move(node), to_tensors(inputs), {}, to_types(types)));
@@ -66,7 +70,10 @@ BoundFunction compile(Tracer& self, nb::handle results) {
   return {graph::Function(std::move(whole)), std::move(inputs)};
 }
 
+std::atomic<int> unlocked_runs = 0;
+
 void run_unlocked(FunctionRef<void()> body) {
+  ++unlocked_runs;
   PyThreadState* const state = PyEval_SaveThread();
   std::exception_ptr error;
   try {
@@ -74,6 +81,7 @@ void run_unlocked(FunctionRef<void()> body) {
   } catch (...) {
     error = std::current_exception();
   }
+  --unlocked_runs;
   try {
     PyEval_RestoreThread(state);
   } catch (...) {
@@ -137,9 +145,14 @@ void bind_tracer(nb::module_& module) {
 
 void bind_graph(nb::module_& module) {
   graph::set_unlocker(run_unlocked);
+  // A child would inherit whatever mutex a kernel holds. No run can start, since Python forks under its lock.
+  const auto wait_for_runs = [] {
+    while (unlocked_runs > 0) usleep(100);
+  };
+  pthread_atfork(wait_for_runs, nullptr, nullptr);
   const nb::exception<graph::Stale> stale(module, "Stale", PyExc_ValueError);
   bind_tracer(module);
-  nb::class_<BoundFunction>(module, "Function")
+  nb::class_<BoundFunction>(module, "Function", nb::dynamic_attr())
       .def_prop_ro("inputs", [](const BoundFunction& self) { return wrap_list(self.inputs); })
       .def_prop_ro("plans", [](const BoundFunction& self) { return self.function.plans().size(); })
       .def("plan_texts", [](const BoundFunction& self) { return self.function.plans(); })

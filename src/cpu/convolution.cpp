@@ -42,7 +42,8 @@ void convolve(Convolution c, const Tensor& filters, const Tensor& bias) {
   if (c.is_depthwise()) return convolve_depthwise(c, filters, bias);
   const Tensor y = c.y;
   if (!y.is_contiguous()) c.y = Tensor::empty(y.shape(), y.dtype());
-  convolve_by_gemm(c, filters, bias);
+  const int64_t side = winograd_side(c);
+  side != 0 ? convolve_by_winograd(c, filters, bias, side) : convolve_by_gemm(c, filters, bias);
   if (!y.is_contiguous()) copy(y, c.y);
 }
 
@@ -71,11 +72,17 @@ Slide narrow_to_phase(const Slide& forward, int64_t phase, int64_t axis, Layout&
 
 }  // namespace
 
+void conv_then(const Tensor& x, const Tensor& weight, const Tensor& bias, const Ints& strides, const Ints& paddings,
+               const Ints& dilations, int64_t groups, Tensor& out, const Epilogue* epilogue) {
+  if (out.numel() == 0) return;
+  Convolution c = describe(x, out, weight, strides, paddings, dilations, groups);
+  c.epilogue = epilogue;
+  convolve(c, weight.view(as_filters(weight, groups)), bias ? dense(bias) : bias);
+}
+
 void conv(const Tensor& x, const Tensor& weight, const Tensor& bias, const Ints& strides, const Ints& paddings,
           const Ints& dilations, int64_t groups, Tensor& out) {
-  if (out.numel() == 0) return;
-  convolve(describe(x, out, weight, strides, paddings, dilations, groups), weight.view(as_filters(weight, groups)),
-           bias ? dense(bias) : bias);
+  conv_then(x, weight, bias, strides, paddings, dilations, groups, out, nullptr);
 }
 
 void conv_transpose(const Tensor& x, const Tensor& weight, const Tensor& bias, const Ints& /*size*/,
@@ -104,6 +111,7 @@ void conv_weight_grad(const Tensor& upstream, const Tensor& x, const Ints& /*ker
                       const Ints& paddings, const Ints& dilations, int64_t groups, Tensor& out) {
   if (upstream.numel() == 0 || x.numel() == 0) return full({}, 0, out.dtype(), out);
   const Convolution c = describe(x, upstream, out, strides, paddings, dilations, groups);
+  if (const int64_t side = winograd_side(c)) return filter_grad_by_winograd(c, out, side);
   (c.is_depthwise() ? filter_grad_depthwise : filter_grad_by_gemm)(c, out);
 }
 

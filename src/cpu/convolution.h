@@ -32,6 +32,8 @@ struct Convolution {
   Tensor y;
   std::array<Slide, 3> slides;
   int64_t groups;
+  /// If there is one, `y` is row-major.
+  const Epilogue* epilogue = nullptr;
 
   int64_t taps() const { return slides[0].taps * slides[1].taps * slides[2].taps; }
   int64_t pixels() const { return y.numel() / y.dim(4); }
@@ -48,8 +50,17 @@ struct Convolution {
 void convolve_by_gemm(const Convolution& c, const Tensor& filters, const Tensor& bias);
 void convolve_depthwise(const Convolution& c, const Tensor& filters, const Tensor& bias);
 
+/// The side of the tiles by which Winograd's method is quickest, or 0 if it does not apply or does not pay.
+int64_t winograd_side(const Convolution& c);
+void convolve_by_winograd(const Convolution& c, const Tensor& filters, const Tensor& bias, int64_t side);
+
 /// Take `y`, row-major, as a gradient, and store that of the filters in `grad`, which is row-major too.
 void filter_grad_by_gemm(const Convolution& c, Tensor& grad);
 void filter_grad_depthwise(const Convolution& c, Tensor& grad);
+void filter_grad_by_winograd(const Convolution& c, Tensor& grad, int64_t side);
+
+/// `conv`, and then an epilogue if one is given. That needs an input and filters that are not empty.
+void conv_then(const Tensor& x, const Tensor& weight, const Tensor& bias, const Ints& strides, const Ints& paddings,
+               const Ints& dilations, int64_t groups, Tensor& out, const Epilogue* epilogue);
 
 }  // namespace sampan::cpu

@@ -6,6 +6,7 @@
 #include "core/parallel.h"
 #include "cpu/convolution.h"
 #include "cpu/copy.h"
+#include "cpu/epilogue.h"
 #include "cpu/kernels.h"
 #include "cpu/window_kernels.h"
 
@@ -74,8 +75,10 @@ void convolve_depthwise(const Convolution& c, const Tensor& filters, const Tenso
   visit_dtype<kFloat - kHalf>(c.x.dtype(), [&]<class T>() {
     const auto kernel = window_kernels<T>().depthwise;
     parallel_for(rows_of(c), grain_for(work_in_row(c)), [&](int64_t begin, int64_t end) {
-      for_each_run<T>(c, spread, {begin, end},
-                      [&](const Run<T>& run) { kernel(run, weights.data<T>(), bias ? bias.data<T>() : nullptr); });
+      for_each_run<T>(c, spread, {begin, end}, [&](const Run<T>& run) {
+        kernel(run, weights.data<T>(), bias ? bias.data<T>() : nullptr);
+        finish(c.epilogue, run.y, run.pixels, 0, run.channels);
+      });
     });
   });
 }

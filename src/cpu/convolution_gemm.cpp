@@ -2,14 +2,13 @@
 // cache just before the micro-kernel reads it.
 
 #include <cstring>
-#include <vector>
 
 #include "core/parallel.h"
 #include "cpu/convolution.h"
-#include "cpu/copy.h"
+#include "cpu/epilogue.h"
+#include "cpu/filters.h"
 #include "cpu/gemm.h"
 #include "cpu/kernels.h"
-#include "cpu/packed_weights.h"
 
 namespace sampan::cpu {
 namespace {
@@ -101,52 +100,12 @@ class Patches {
   bool is_input_;
 };
 
-/// For each group, panels of output channels, whose rows go by tap and then by input channel.
-template <class T>
-std::shared_ptr<const Storage> pack_filters(const Convolution& c, const Tensor& filters) {
-  const GemmKernels<T>& kernels = gemm_kernels<T>();
-  const int64_t width = kernels.panel_width;
-  const int64_t panels = ceil_div(c.outputs(), width);
-  const int64_t panel_size = c.taps() * c.inputs() * width;
-  const Ints& strides = filters.strides();
-  const auto fill = [&](std::byte* memory) {
-    std::vector<int64_t> taps;
-    for (int64_t line = 0; line < filters.dim(3) * filters.dim(4); ++line) {
-      const int64_t start = line / filters.dim(4) * strides[3] + line % filters.dim(4) * strides[4];
-      for (int64_t w = 0; w < filters.dim(5); ++w) taps.push_back(start + w * strides[5]);
-    }
-    // The taps of a weight are adjacent, so all are read while a few channels are in the cache.
-    const int64_t chunk = taps.size() == 1 ? c.inputs() : 8;
-    parallel_for(c.groups * panels, grain_for(panel_size), [&](int64_t begin, int64_t end) {
-      T* to = reinterpret_cast<T*>(memory) + begin * panel_size;
-      for (int64_t panel = begin; panel < end; ++panel, to += panel_size) {
-        const int64_t col = panel % panels * width;
-        const T* first = filters.data<T>() + panel / panels * strides[0] + col * strides[1];
-        for (int64_t input = 0; input < c.inputs(); input += chunk) {
-          for (size_t tap = 0; tap < taps.size(); ++tap) {
-            kernels.pack(to + (tap * c.inputs() + input) * width,
-                         {first + input * strides[2] + taps[tap], strides[2], strides[1]},
-                         std::min(chunk, c.inputs() - input), std::min(width, c.outputs() - col));
-          }
-        }
-      }
-    });
-  };
-  const size_t bytes = product(Ints{c.groups * panels, panel_size, sizeof(T)});
-  PackedKey key = {filters.layout().offset, width, sizeof(T)};
-  key.append(filters.shape().begin(), filters.shape().end());
-  key.append(strides.begin(), strides.end());
-  if (auto kept = keep_packed(*filters.storage(), key, bytes, fill)) return kept;
-  auto packed = std::make_shared<const Storage>(bytes);
-  fill(packed->data());
-  return packed;
-}
-
 template <class T>
 void convolve(const Convolution& c, const Tensor& filters, const Tensor& bias) {
   const GemmKernels<T>& kernels = gemm_kernels<T>();
   const int64_t width = kernels.panel_width;
-  const auto packed = pack_filters<T>(c, filters);
+  PackedFilters<T> packed(c, filters);
+  const T* const all_panels = packed.whole();
   const int64_t pixels = c.pixels();
   const int64_t outputs = c.outputs();
   const int64_t total_depth = c.taps() * c.inputs();
@@ -175,8 +134,7 @@ void convolve(const Convolution& c, const Tensor& filters, const Tensor& bias) {
           const int64_t bottom = std::min(top + rows, pixels);
           const int64_t group = task / (row_blocks * col_blocks);
           const Patches<T> patches(c, group);
-          const T* panels =
-              reinterpret_cast<const T*>(packed->data()) + (group * round_up(outputs, width) + col) * total_depth;
+          const T* panels = all_panels + (group * round_up(outputs, width) + col) * total_depth;
           for (int64_t k = 0; k < total_depth; k += depth) {
             Strip<T> strip{.cols = std::min(cols, outputs - col),
                            .depth = std::min(depth, total_depth - k),
@@ -192,6 +150,7 @@ void convolve(const Convolution& c, const Tensor& filters, const Tensor& bias) {
               strip.addend = k > 0 ? strip.c : (bias ? bias.data<T>() + group * outputs + col : nullptr);
               strip.addend_stride = k > 0 ? strip.c_stride : 0;
               kernels.multiply(strip);
+              if (k + depth >= total_depth) finish(c.epilogue, strip.c, strip.rows, group * outputs + col, strip.cols);
             }
           }
         }
@@ -252,18 +211,7 @@ void filter_grad_by_gemm(const Convolution& c, Tensor& grad) {
     });
   });
   if (pixel_parts > 1) sum(partial, {0}, false, grad);
-  if (c.taps() == 1 || c.inputs() == 1) return;
-
-  // Each filter has come out by tap and then by channel. It is turned while it is in the cache.
-  const int64_t item = grad.item_size();
-  parallel_for(grad.dim(0), grain_for(depth), [&](int64_t begin, int64_t end) {
-    const Storage buffer(depth * item);
-    for (int64_t output = begin; output < end; ++output) {
-      std::byte* const filter = grad.data() + output * depth * item;
-      std::memcpy(buffer.data(), filter, depth * item);
-      copy_plane({filter, c.taps() * item, item}, {buffer.data(), item, c.inputs() * item}, c.inputs(), c.taps(), item);
-    }
-  });
+  turn_filters(c, grad);
 }
 
 }  // namespace sampan::cpu

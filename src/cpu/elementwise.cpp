@@ -1,6 +1,7 @@
 #include "cpu/elementwise.h"
 
 #include <tuple>
+#include <unordered_map>
 #include <utility>
 
 #include "core/constants.h"
@@ -46,6 +47,11 @@ constexpr auto kRowKernels = []<class... Expression>(std::tuple<Expression...>*)
 
 namespace {
 
+RowKernel row_kernel(size_t expression, DType dtype) {
+  const RowKernel kernel = dtype == DType::Float32 ? simd_row_kernel(expression) : nullptr;
+  return kernel != nullptr ? kernel : plain::kRowKernels[expression](dtype);
+}
+
 template <class T>
 void where_row(void* out, const void* const* in, const int64_t* steps, int64_t count) {
   // As bytes, because borrowed memory may hold any non-zero one for true.
@@ -62,13 +68,19 @@ void where_row(void* out, const void* const* in, const int64_t* steps, int64_t c
 
 }  // namespace
 
+RowKernel row_kernel(std::string_view name, DType dtype) {
+  static const auto positions = []<class... Expression>(std::tuple<Expression...>*) {
+    size_t next = 0;
+    return std::unordered_map<std::string_view, size_t>{{Expression::kName, next++}...};
+  }(static_cast<plain::Expressions*>(nullptr));
+  return row_kernel(positions.at(name), dtype);
+}
+
 void evaluate(size_t expression, const Args& args, const Tensor& out) {
   const DType dtype = args.inputs[0].dtype();
-  RowKernel kernel = dtype == DType::Float32 ? simd_row_kernel(expression) : nullptr;
-  if (kernel == nullptr) kernel = plain::kRowKernels[expression](dtype);
   SmallVector<Element, 2> constants(args.attrs.size());
   for (size_t i = 0; i < constants.size(); ++i) std::get<Scalar>(args.attrs[i]).store(dtype, &constants[i]);
-  map(kernel, out, args.inputs, constants);
+  map(row_kernel(expression, dtype), out, args.inputs, constants);
 }
 
 void where(const Tensor& condition, const Tensor& x, const Tensor& y, Tensor& out) {

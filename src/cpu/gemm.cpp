@@ -10,6 +10,7 @@
 #include "core/parallel.h"
 #include "core/shape.h"
 #include "core/storage.h"
+#include "cpu/epilogue.h"
 
 namespace sampan::cpu {
 namespace {
@@ -93,6 +94,7 @@ void multiply_part(const Gemm<T>& g, Interval rows, Interval cols) {
           prefetch_strip(strip.c + kStripRows * g.c_stride, g.c_stride);
         }
         kernels.multiply(strip);
+        if (k + depth >= g.k) finish(g.epilogue, strip.c, strip.rows, col, count);
       }
     }
   }

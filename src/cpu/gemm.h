@@ -1,8 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 namespace sampan::cpu {
+
+struct Epilogue;
 
 struct Interval {
   int64_t begin;
@@ -40,6 +43,7 @@ struct Gemm {
   /// Whether the product is added to c, in place of a bias.
   bool accumulates = false;
   int64_t c_stride = n;
+  const Epilogue* epilogue = nullptr;
 };
 
 /// For float and double.
@@ -79,7 +83,11 @@ struct GemmKernels {
   int64_t panel_width;
   /// Copies b into panels of `depth` rows by `panel_width` columns, padding the last with zeros.
   void (*pack)(T* panels, Matrix<const T> b, int64_t depth, int64_t cols);
+  /// Packs one panel from each of several matrices, which start at `taps` from b, and lie mixed up with it.
+  void (*pack_taps)(T* panels, Matrix<const T> b, std::span<const int64_t> taps, int64_t depth, int64_t cols);
   void (*multiply)(const Strip<T>& strip);
+  /// As `multiply`, for one whole panel and any number of rows.
+  void (*multiply_down)(const Strip<T>& strips);
 };
 
 template <class T>

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "core/parallel.h"
-
 namespace sampan::cpu {
 namespace {
 
@@ -48,10 +46,10 @@ SmallVector<Axis, 6> merged_axes(std::span<const Tensor* const> operands) {
 
 }  // namespace
 
-void for_each_block(std::span<const Tensor* const> operands, FunctionRef<void(const Block&)> body) {
+void for_each_block(std::span<const Tensor* const> operands, FunctionRef<void(const Block&)> body, int64_t grain) {
   const auto axes = merged_axes(operands);
   const int64_t width = axes[0].length;
-  parallel_for(operands[0]->numel(), kGrain, [&](int64_t position, int64_t end) {
+  parallel_for(operands[0]->numel(), grain, [&](int64_t position, int64_t end) {
     while (position < end) {
       Block block;
       for (size_t i = 0; i < operands.size(); ++i) {

@@ -4,11 +4,12 @@
 #include <span>
 
 #include "core/function_ref.h"
+#include "core/parallel.h"
 #include "core/tensor.h"
 
 namespace sampan::cpu {
 
-inline constexpr size_t kMaxOperands = 5;
+inline constexpr size_t kMaxOperands = 16;
 
 /// One operand's part of a block. Strides are in bytes.
 struct Plane {
@@ -29,7 +30,8 @@ struct Block {
 };
 
 /// Covers the elements of the first operand, and those of the others broadcast to it, with as few blocks as their
-/// strides allow. Large iterations are split over threads.
-void for_each_block(std::span<const Tensor* const> operands, FunctionRef<void(const Block&)> body);
+/// strides allow. Threads take at least `grain` elements each.
+void for_each_block(std::span<const Tensor* const> operands, FunctionRef<void(const Block&)> body,
+                    int64_t grain = kGrain);
 
 }  // namespace sampan::cpu

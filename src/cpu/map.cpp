@@ -13,27 +13,29 @@ namespace {
 constexpr int64_t kShortRow = 32;
 constexpr int64_t kTileElements = 256;
 
+using Operands = SmallVector<const Tensor*, kMaxOperands>;
+
+/// `kernel(operands, steps, count)` may use the places after the operands' for constants.
+template <class Kernel>
 class Mapper {
  public:
-  Mapper(RowKernel kernel, std::span<const Tensor* const> operands, std::span<const Element> constants)
-      : kernel_(kernel), operands_(operands) {
-    for (size_t i = 0; i < constants.size(); ++i) in_[operands.size() - 1 + i] = &constants[i];
-  }
+  Mapper(const Kernel& kernel, const Operands& operands, size_t outputs)
+      : kernel_(kernel), operands_(operands), outputs_(outputs) {}
 
   /// For operands that are all row-major and either as large as the output or single numbers.
   void flat(int64_t begin, int64_t end) {
-    for (size_t i = 1; i < operands_.size(); ++i) {
+    for (size_t i = 0; i < operands_.size(); ++i) {
       const Tensor& x = *operands_[i];
-      steps_[i - 1] = x.numel() == 1 ? 0 : 1;
-      in_[i - 1] = x.data() + begin * steps_[i - 1] * x.item_size();
+      steps_[i] = x.numel() == 1 ? 0 : 1;
+      data_[i] = x.data() + begin * steps_[i] * x.item_size();
     }
-    kernel_(operands_[0]->data() + begin * item_size(0), in_.data(), steps_.data(), end - begin);
+    kernel_(data_.data(), steps_.data(), end - begin);
   }
 
   void strided(const Block& block) {
-    bool direct = (block.cols >= kShortRow || block.rows == 1) && block.planes[0].col_stride == item_size(0);
-    for (size_t i = 1; i < operands_.size(); ++i) {
-      direct &= block.planes[i].col_stride == 0 || block.planes[i].col_stride == item_size(i);
+    bool direct = block.cols >= kShortRow || block.rows == 1;
+    for (size_t i = 0; i < operands_.size(); ++i) {
+      direct &= (i >= outputs_ && block.planes[i].col_stride == 0) || block.planes[i].col_stride == item_size(i);
     }
     if (direct) return by_rows(block);
     const int64_t cols = std::min(block.cols, kTileElements);
@@ -50,11 +52,11 @@ class Mapper {
 
   void by_rows(const Block& block) {
     for (int64_t row = 0; row < block.rows; ++row) {
-      for (size_t i = 1; i < operands_.size(); ++i) {
-        in_[i - 1] = block.planes[i].at(row, 0).data;
-        steps_[i - 1] = block.planes[i].col_stride == 0 ? 0 : 1;
+      for (size_t i = 0; i < operands_.size(); ++i) {
+        data_[i] = block.planes[i].at(row, 0).data;
+        steps_[i] = block.planes[i].col_stride == 0 ? 0 : 1;
       }
-      kernel_(block.planes[0].at(row, 0).data, in_.data(), steps_.data(), block.cols);
+      kernel_(data_.data(), steps_.data(), block.cols);
     }
   }
 
@@ -64,40 +66,62 @@ class Mapper {
     const auto is_dense = [&](const Plane& plane, size_t i) {
       return plane.col_stride == item_size(i) && (rows == 1 || plane.row_stride == cols * item_size(i));
     };
-    for (size_t i = 1; i < operands_.size(); ++i) {
+    for (size_t i = 0; i < operands_.size(); ++i) {
       const Plane plane = block.planes[i].at(row, col);
-      const bool constant = plane.row_stride == 0 && plane.col_stride == 0;
+      const bool constant = i >= outputs_ && plane.row_stride == 0 && plane.col_stride == 0;
       const bool gathered = !constant && !is_dense(plane, i);
-      if (gathered) copy_plane(tile(i), plane, rows, cols, item_size(i));
-      in_[i - 1] = gathered ? tile(i).data : plane.data;
-      steps_[i - 1] = constant ? 0 : 1;
+      if (gathered && i >= outputs_) copy_plane(tile(i), plane, rows, cols, item_size(i));
+      data_[i] = gathered ? tile(i).data : plane.data;
+      steps_[i] = constant ? 0 : 1;
     }
-    const Plane out = block.planes[0].at(row, col);
-    kernel_(is_dense(out, 0) ? out.data : tile(0).data, in_.data(), steps_.data(), rows * cols);
-    if (!is_dense(out, 0)) copy_plane(out, tile(0), rows, cols, item_size(0));
+    kernel_(data_.data(), steps_.data(), rows * cols);
+    for (size_t i = 0; i < outputs_; ++i) {
+      if (data_[i] == tile(i).data) copy_plane(block.planes[i].at(row, col), tile(i), rows, cols, item_size(i));
+    }
   }
 
-  RowKernel kernel_;
-  std::span<const Tensor* const> operands_;
-  std::array<const void*, kMaxOperands> in_ = {};
-  std::array<int64_t, kMaxOperands> steps_ = {};
+  const Kernel& kernel_;
+  const Operands& operands_;
+  size_t outputs_;
+  std::array<void*, kMaxOperands> data_;
+  std::array<int64_t, kMaxOperands> steps_;
 };
+
+template <class Kernel>
+void map_over(const Kernel& kernel, TensorSpan outputs, TensorSpan inputs, int64_t grain) {
+  const int64_t count = outputs[0].numel();
+  Operands operands;
+  bool flat = true;
+  for (const TensorSpan tensors : {outputs, inputs}) {
+    for (const Tensor& x : tensors) {
+      operands.push_back(&x);
+      flat &= x.numel() == 1 || (x.numel() == count && x.is_contiguous());
+    }
+  }
+  const auto mapper = [&] { return Mapper(kernel, operands, outputs.size()); };
+  if (flat) {
+    parallel_for(count, grain, [&](int64_t begin, int64_t end) { mapper().flat(begin, end); });
+  } else {
+    for_each_block(operands, [&](const Block& block) { mapper().strided(block); }, grain);
+  }
+}
 
 }  // namespace
 
 void map(RowKernel kernel, const Tensor& out, TensorSpan inputs, std::span<const Element> constants) {
-  SmallVector<const Tensor*, kMaxOperands> operands = {&out};
-  bool flat = out.is_contiguous();
-  for (const Tensor& x : inputs) {
-    operands.push_back(&x);
-    flat &= x.numel() == 1 || (x.numel() == out.numel() && x.is_contiguous());
-  }
-  if (flat) {
-    parallel_for(out.numel(), kGrain,
-                 [&](int64_t begin, int64_t end) { Mapper(kernel, operands, constants).flat(begin, end); });
-  } else {
-    for_each_block(operands, [&](const Block& block) { Mapper(kernel, operands, constants).strided(block); });
-  }
+  const auto with_constants = [&](void** operands, int64_t* steps, int64_t count) {
+    for (size_t i = 0, at = inputs.size() + 1; i < constants.size(); ++i, ++at) {
+      operands[at] = const_cast<Element*>(&constants[i]);
+      steps[at] = 0;
+    }
+    kernel(operands[0], operands + 1, steps + 1, count);
+  };
+  map_over(with_constants, {&out, 1}, inputs, kGrain);
+}
+
+void map_many(FunctionRef<void(void* const*, const int64_t*, int64_t)> kernel, TensorSpan outputs, TensorSpan inputs,
+              int64_t cost) {
+  map_over(kernel, outputs, inputs, grain_for(cost));
 }
 
 }  // namespace sampan::cpu

@@ -1,3 +1,5 @@
+#include "cpu/matmul.h"
+
 #include <algorithm>
 
 #include "core/parallel.h"
@@ -61,7 +63,7 @@ void gemm_plain(const Gemm<T>& g) {
 }
 
 template <class T>
-void multiply(const Operand& a, const Operand& b, const Tensor& bias, const Tensor& out) {
+void multiply(const Operand& a, const Operand& b, const Tensor& bias, const Tensor& out, const Epilogue* epilogue) {
   const Shape batch = broadcast_shapes(a.batch(), b.batch());
   const int64_t count = product(batch);
   const auto multiply_range = [&](int64_t begin, int64_t end) {
@@ -76,6 +78,7 @@ void multiply(const Operand& a, const Operand& b, const Tensor& bias, const Tens
       if constexpr (std::floating_point<T>) {
         const auto packed = b.batch_rank() == 0 ? packed_weights(*b.tensor.storage(), problem) : nullptr;
         if (packed) problem.packed_b = reinterpret_cast<const T*>(packed->data());
+        problem.epilogue = epilogue;
         gemm(problem);
       } else {
         gemm_plain(problem);
@@ -87,21 +90,25 @@ void multiply(const Operand& a, const Operand& b, const Tensor& bias, const Tens
   parallel_for(count, grain_for(a.rows() * a.cols() * b.cols() / 8), multiply_range);
 }
 
-void multiply_any(Operand a, const Operand& b, const Tensor& bias, Tensor& out) {
+}  // namespace
+
+void matmul_then(const Tensor& x, const Tensor& y, const Tensor& bias, bool transpose_x, bool transpose_y, Tensor& out,
+                 const Epilogue* epilogue) {
+  Operand a(x, transpose_x);
+  const Operand b(y, transpose_y || y.rank() == 1);
   if (out.numel() == 0) return;
   if (a.cols() == 0) return bias ? copy(out, bias) : full({}, 0, out.dtype(), out);
   if (b.batch_rank() == 0 && a.batch_rank() > 0) a.try_stacking();
-  visit_dtype<kAll - kBool - kHalf>(out.dtype(), [&]<class T>() { multiply<T>(a, b, bias, out); });
+  visit_dtype<kAll - kBool - kHalf>(out.dtype(),
+                                    [&]<class T>() { multiply<T>(a, b, bias ? dense(bias) : bias, out, epilogue); });
 }
 
-}  // namespace
-
 void matmul(const Tensor& x, const Tensor& y, bool transpose_x, bool transpose_y, Tensor& out) {
-  multiply_any({x, transpose_x}, {y, transpose_y || y.rank() == 1}, {}, out);
+  matmul_then(x, y, {}, transpose_x, transpose_y, out, nullptr);
 }
 
 void linear(const Tensor& x, const Tensor& weight, const Tensor& bias, Tensor& out) {
-  multiply_any({x, false}, {weight, false}, bias ? dense(bias) : bias, out);
+  matmul_then(x, weight, bias, false, false, out, nullptr);
 }
 
 }  // namespace sampan::cpu

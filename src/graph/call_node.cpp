@@ -24,11 +24,12 @@ class Replayer final : public Interpreter {
 }  // namespace
 
 Specialization::CallNode::CallNode(std::shared_ptr<Specialization> owner, TensorSpan inputs)
-    : Node(autograd::edges_of(inputs)), owner_(std::move(owner)) {
+    : CompoundNode(autograd::edges_of(inputs)), owner_(std::move(owner)) {
   arguments_.reserve(inputs.size());
   for (size_t i = 0; i < inputs.size(); ++i) {
     arguments_.emplace_back(owner_->forward_->writes(i) ? assign(inputs[i].detach()) : inputs[i]);
   }
+  for (size_t i = 0; i < inputs.size(); ++i) writes_ += owner_->forward_->writes(i) ? 0 : inputs[i].storage()->epoch();
   if (owner_->forward_->is_random()) rewind_random_ = random::checkpoint();
 }
 
@@ -37,21 +38,12 @@ void Specialization::CallNode::save(TensorSpan memory) {
   for (const Tensor& x : memory) saved_.emplace_back(x);
 }
 
-Tensor Specialization::CallNode::inner_gradient(size_t output, const Tensors& grads) {
-  Tensors others = grads;
-  others[output] = {};
-  if (std::ranges::none_of(others, &Tensor::operator bool)) return {};
-  return run(others, SmallVector<bool, 8>(inputs().size(), false), output, false)[0];
-}
-
-Tensors Specialization::CallNode::run(Tensors& grads, std::span<const bool> wanted, std::optional<size_t> output,
-                                      bool frees) {
-  Pattern pattern;
-  for (const Tensor& grad : grads) pattern.push_back(static_cast<bool>(grad));
-  pattern.insert(pattern.end(), wanted.begin(), wanted.end());
-  for (size_t i = 0; i < grads.size(); ++i) pattern.push_back(output == i);
+Tensors Specialization::CallNode::run(Tensors& grads, const Request& request) {
+  const auto& [wanted, closed, output, frees] = request;
+  Pattern pattern{.wanted = {wanted.begin(), wanted.end()}, .closed = {closed.begin(), closed.end()}, .output = output};
+  for (const Tensor& grad : grads) pattern.given.push_back(static_cast<bool>(grad));
   const Backward* backward = grad_enabled() ? nullptr : owner_->backward_for(pattern);
-  if (backward == nullptr) return replay(grads, wanted, output);
+  if (backward == nullptr) return replay(grads, request);
 
   Tensors arguments;
   for (Tensor& grad : grads) {
@@ -74,13 +66,22 @@ Tensors Specialization::CallNode::run(Tensors& grads, std::span<const bool> want
 }
 
 /// Computes the call again under the tape, which gives gradients that have gradients.
-Tensors Specialization::CallNode::replay(const Tensors& grads, std::span<const bool> wanted,
-                                         std::optional<size_t> output) {
+Tensors Specialization::CallNode::replay(const Tensors& grads, const Request& request) {
   owner_->wants_tape_ = true;
   const bool create_graph = grad_enabled();
   const GradMode recorded(true);
   Tensors copies;
-  for (size_t i = 0; i < arguments_.size(); ++i) copies.push_back(assign(arguments_[i].unpack(*this, inputs()[i])));
+  uint64_t writes = 0;
+  for (size_t i = 0; i < arguments_.size(); ++i) {
+    const Tensor argument = arguments_[i].unpack(*this, inputs()[i]);
+    writes += owner_->forward_->writes(i) ? 0 : argument.storage()->epoch();
+    copies.push_back(assign(argument));
+  }
+  if (writes != writes_) {
+    fail(ErrorKind::PermissionDenied,
+         "a second derivative of a converted function needs its inputs and parameters, which have been written since "
+         "the call; take the gradient first");
+  }
 
   const auto resume_random = random::checkpoint();
   if (rewind_random_) rewind_random_();
@@ -88,20 +89,17 @@ Tensors Specialization::CallNode::replay(const Tensors& grads, std::span<const b
   resume_random();
 
   Tensors roots;
-  size_t next = 0;
-  for (size_t i = 0; i < results.size(); ++i) {
-    const Source& source = owner_->sources_[i];
-    if (source.kind != Source::Kind::Output || source.index != next) continue;
-    if (owner_->outputs_[next++].requires_grad()) roots.push_back(results[i]);
+  Tensors constants;
+  for (size_t i = 0; i < grads.size(); ++i) {
+    const Tensor& root = results[owner_->outputs_[owner_->roots_[i]].result];
+    if (request.output == i) copies = {root};
+    if (i < request.closed.size() && request.closed[i]) constants.push_back(root);
+    roots.push_back(grads[i] ? root : Tensor());
   }
-  Tensors targets = output ? Tensors{roots[*output]} : copies;
-  for (size_t i = 0; !output && i < wanted.size(); ++i) {
-    if (!wanted[i]) targets[i] = {};
+  for (size_t i = 0; !request.output && i < copies.size(); ++i) {
+    if (!request.wanted[i]) copies[i] = {};
   }
-  for (size_t i = 0; i < roots.size(); ++i) {
-    if (!grads[i]) roots[i] = {};
-  }
-  return autograd::grad(roots, grads, targets, {true, create_graph});
+  return autograd::grad(roots, grads, copies, {true, create_graph, constants});
 }
 
 }  // namespace sampan::graph

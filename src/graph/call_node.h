@@ -6,26 +6,23 @@
 namespace sampan::graph {
 
 /// One run of a specialization, on the tape.
-class Specialization::CallNode final : public autograd::Node {
+class Specialization::CallNode final : public autograd::CompoundNode {
  public:
   /// Made before the forward plan runs.
   CallNode(std::shared_ptr<Specialization> owner, TensorSpan inputs);
   void save(TensorSpan memory);
 
   std::string_view name() const override { return "graph"; }
-  Tensors backward(Tensors& grads, std::span<const bool> wanted) override { return run(grads, wanted, {}, false); }
-  Tensors last_backward(Tensors& grads, std::span<const bool> wanted) override { return run(grads, wanted, {}, true); }
-  Tensor inner_gradient(size_t output, const Tensors& grads) override;
+  Tensors run(Tensors& grads, const Request& request) override;
 
  private:
-  /// Returns the gradients of the inputs, or else only that of `output`.
-  Tensors run(Tensors& grads, std::span<const bool> wanted, std::optional<size_t> output, bool frees);
-  Tensors replay(const Tensors& grads, std::span<const bool> wanted, std::optional<size_t> output);
+  Tensors replay(const Tensors& grads, const Request& request);
 
   std::shared_ptr<Specialization> owner_;
   std::vector<autograd::SavedTensor> saved_;
   // What `replay` needs.
   std::vector<autograd::SavedTensor> arguments_;
+  uint64_t writes_ = 0;
   std::function<void()> rewind_random_;
 };
 

@@ -52,7 +52,9 @@ void Capture::rehearsed(const Op& op, const Args& args, TensorSpan outputs) {
 
 void Capture::add_host(const std::shared_ptr<const Host>& host, TensorSpan inputs) {
   require(host->values_only, "code outside the graph needs the tape, or has results");
-  add({.host = host}, inputs, {});
+  Step step{.host = host};
+  for (const Tensor& x : inputs) step.attrs.push_back(x && x.requires_grad());
+  add(std::move(step), inputs, {});
 }
 
 Plan Capture::finish(TensorSpan results) {

@@ -37,7 +37,9 @@ Executable::Executable(Plan plan)
     has_host |= step.host != nullptr;
     is_random_ |= !step.host && step.op->has(kRandom);
   }
-  runs_unlocked_ = !has_host && bytes >= kBytesWorthUnlocking;
+  // Another thread could lay arranged memory out anew, under a kernel.
+  const auto is_arranged = [](const Buffer& buffer) { return buffer.constant && buffer.constant->arrangement(); };
+  runs_unlocked_ = !has_host && std::ranges::none_of(plan_.buffers, is_arranged) && bytes >= kBytesWorthUnlocking;
 }
 
 Executable::Calls Executable::prepare() const {
@@ -79,7 +81,10 @@ void Executable::run_steps(std::vector<Region>& regions, size_t& position) const
     place(step.outputs, outputs);
     if (step.host) {
       Tensors own;
-      for (const Tensor& x : args.inputs) own.push_back(x ? x.detach() : x);
+      for (const Tensor& x : args.inputs) {
+        own.push_back(x ? x.detach() : x);
+        if (x) own.back().history().requires_grad = std::get<bool>(args.attrs[own.size() - 1]);
+      }
       step.host->run(own);
     } else {
       if (step.is_in_place()) outputs[0].storage()->bump_epoch();
@@ -101,8 +106,8 @@ Tensors Executable::run(Tensors inputs) const {
     Region& region = regions[plan_.inputs[i]];
     region = {inputs[i].storage(), inputs[i].layout().offset};
     const bool is_private = inputs[i].is_only_handle() && region.storage.use_count() == 2;
-    // Another thread could lay such memory out anew, under a kernel.
-    unlocks &= is_private || !region.storage->arrangement();
+    // Only memory that nobody else holds is safe from that, and borrowed memory is given back under the lock.
+    unlocks &= is_private ? !region.storage->is_shared_out() : !region.storage->arrangement();
   }
   inputs.clear();
   size_t position = 0;

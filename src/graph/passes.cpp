@@ -1,11 +1,10 @@
-// What makes a plan shorter and leaner. None of these changes a bit of any result.
+// The passes that make a plan shorter and leaner, and the order of all.
 
 #include <algorithm>
-#include <numeric>
 #include <ranges>
 #include <unordered_map>
 
-#include "graph/plan.h"
+#include "graph/dataflow.h"
 #include "ops/table.h"
 
 namespace sampan::graph {
@@ -17,43 +16,6 @@ std::vector<bool> results_of(const Plan& plan) {
     if (result) is_result[result.buffer] = true;
   }
   return is_result;
-}
-
-/// Whether an operand is all of its buffer, in row-major order.
-bool is_whole(const Plan& plan, const Operand& operand) {
-  const Layout& layout = operand.layout;
-  const auto bytes = product(layout.shape) * size_of(operand.dtype);
-  return layout.offset == 0 && std::cmp_equal(bytes, plan.buffers[operand.buffer].bytes) &&
-         Tensor(nullptr, layout, operand.dtype).is_contiguous();
-}
-
-/// Puts some buffers in the place of others, as a pass goes through the steps.
-class Renaming {
- public:
-  explicit Renaming(const Plan& plan) : names_(plan.buffers.size()) { std::iota(names_.begin(), names_.end(), 0); }
-
-  void merge(BufferId from, BufferId into) { names_[from] = into; }
-
-  void apply(std::span<Operand> operands) const {
-    for (Operand& operand : operands) {
-      if (operand) operand.buffer = names_[operand.buffer];
-    }
-  }
-
- private:
-  std::vector<BufferId> names_;
-};
-
-/// For each buffer, whether it keeps its first contents for the whole run.
-std::vector<bool> steady_buffers(const Plan& plan) {
-  const bool has_host = std::ranges::any_of(plan.steps, [](const Step& step) { return step.host != nullptr; });
-  std::vector<int> writes;
-  for (const Buffer& buffer : plan.buffers)
-    writes.push_back(buffer.is_input ? 1 + int{has_host} : int{!!buffer.constant});
-  for (const Step& step : plan.steps) step.for_each_written([&](BufferId id) { ++writes[id]; });
-  std::vector<bool> steady;
-  for (const int count : writes) steady.push_back(count <= 1);
-  return steady;
 }
 
 /// Equal for steps that compute the same. The text of a number tells 0 from -0, and that of an attribute its type.
@@ -91,10 +53,27 @@ void remove_dead_steps(Plan& plan) {
   plan.steps = std::move(kept);
 }
 
+void stop_overwriting(Plan& plan) {
+  std::vector<bool> is_held(plan.buffers.size());
+  for (const BufferId input : plan.inputs) is_held[input] = true;
+  for (const Step& step : plan.steps) {
+    if (step.host) step.for_each_buffer([&](BufferId id) { is_held[id] = true; });
+  }
+  Renaming renaming(plan);
+  for (Step& step : plan.steps) {
+    const BufferId first = step.is_in_place() && step.op->has(kElementwise) ? step.outputs[0].buffer : Operand::kNone;
+    renaming.apply(step.inputs);
+    renaming.apply(step.outputs);
+    if (first == Operand::kNone || is_held[first] || !is_whole(plan, step.outputs[0])) continue;
+    step.outputs[0] = add_buffer(plan, step.outputs[0].layout.shape, step.outputs[0].dtype);
+    renaming.merge(first, step.outputs[0].buffer);
+  }
+  renaming.apply(plan.results);
+}
+
 void remove_repeats(Plan& plan) {
-  const std::vector<bool> steady = steady_buffers(plan);
+  const Dataflow flow(plan);
   std::vector<bool> is_result = results_of(plan);
-  const auto is_steady = [&](const Operand& operand) { return !operand || steady[operand.buffer]; };
   // The caller may write to a result, so it must be new, and no other result's.
   const auto may_merge = [&](const Operand& from, const Operand& into) {
     const Buffer& buffer = plan.buffers[into.buffer];
@@ -107,8 +86,7 @@ void remove_repeats(Plan& plan) {
     renaming.apply(step.inputs);
     renaming.apply(step.outputs);
     Operands same;
-    if (!step.host && !step.op->has(kRandom) && !step.outputs.empty() && std::ranges::all_of(step.inputs, is_steady) &&
-        std::ranges::all_of(step.outputs, is_steady)) {
+    if (flow.can_move(step)) {
       if (step.op == &table::assign && is_whole(plan, step.inputs[0])) {
         same = step.inputs;
       } else if (const auto [found, is_new] = seen.emplace(fingerprint(step), step.outputs); !is_new) {
@@ -173,7 +151,8 @@ void reuse_buffers(Plan& plan) {
 }
 
 void optimize(Plan& plan) {
-  for (const auto pass : {remove_dead_steps, remove_repeats, reuse_buffers}) {
+  for (const auto pass : {remove_dead_steps, stop_overwriting, remove_repeats, merge_products, fuse_epilogues,
+                          read_through_splits, fuse_chains, reuse_buffers}) {
     pass(plan);
     verify(plan);
   }

@@ -36,6 +36,7 @@ using Operands = SmallVector<Operand, 2>;
 struct Step {
   const Op* op = nullptr;
   std::shared_ptr<const Host> host;
+  /// For code outside, whether each input requires a gradient.
   Attrs attrs;
   Operands inputs;
   /// New buffers, unless the step runs in place on its first input.
@@ -58,11 +59,20 @@ struct Plan {
 void verify(const Plan& plan);
 std::string to_string(const Plan& plan);
 
-// The passes, in their order.
+// The passes, in their order. Only `merge_products` changes any bit of a result.
 
 void remove_dead_steps(Plan& plan);
+/// Gives an elementwise step that overwrites a whole buffer a new one instead, which frees the other passes' hands.
+void stop_overwriting(Plan& plan);
 /// Drops copies that nothing could tell from their source, and steps that repeat an earlier one.
 void remove_repeats(Plan& plan);
+/// Makes one product of the sum of many short ones, as the gradient of a weight in an unrolled loop is.
+void merge_products(Plan& plan);
+/// Has a product, a convolution or a norm do the norm, the addition and the activation that follow it.
+void fuse_epilogues(Plan& plan);
+/// Lets elementwise steps read the pieces of a `split` where they lie.
+void read_through_splits(Plan& plan);
+void fuse_chains(Plan& plan);
 /// Lets a step write its result over an input that nothing reads later.
 void reuse_buffers(Plan& plan);
 

@@ -15,8 +15,9 @@ struct Trial {
   int64_t first;
   int64_t step;
 };
-constexpr std::array<Trial, 8> kTrials = {
-    {{1, 0}, {2, 0}, {0, 1}, {1, 1}, {3, 2}, {8, 0}, {-1, 0}, {1 << 12, 1 << 12}}};
+constexpr int64_t kFar = 1 << 24;
+constexpr auto kTrials = std::to_array<Trial>(
+    {{1, 0}, {2, 0}, {0, 1}, {1, 1}, {3, 2}, {8, 0}, {-1, 0}, {kFar, kFar}, {kFar, -kFar / 2}, {-kFar, 0}});
 
 class Prober final : public Launcher {
  public:

@@ -5,7 +5,10 @@
 namespace sampan::graph {
 namespace {
 
+/// In one result. All are kept until the graph is whole, so past a total only the very smallest are computed.
 constexpr int64_t kMaxKnownElements = 1 << 16;
+constexpr int64_t kMaxTotalElements = 1 << 23;
+constexpr int64_t kFewElements = 64;
 
 }  // namespace
 
@@ -19,10 +22,12 @@ bool Rehearsal::can_compute(const Op& op, const Args& args) const {
 }
 
 Tensors Rehearsal::compute(const Op& op, const Args& args, const Specs& specs) {
-  const auto is_small = [](const Spec& spec) { return product(spec.shape) <= kMaxKnownElements; };
+  const int64_t limit = known_elements_ < kMaxTotalElements ? kMaxKnownElements : kFewElements;
+  const auto is_small = [&](const Spec& spec) { return product(spec.shape) <= limit; };
   Tensors outputs;
   if (can_compute(op, args) && std::ranges::all_of(specs, is_small)) {
     outputs = sampan::compute(op, args, specs);
+    for (const Tensor& output : outputs) known_elements_ += output.numel();
   } else {
     for (const Spec& spec : specs) outputs.push_back(Tensor::symbolic(spec));
     for (size_t i = 0; i < args.inputs.size(); ++i) {

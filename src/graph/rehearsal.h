@@ -21,6 +21,8 @@ class Rehearsal : public Launcher {
 
  private:
   bool can_compute(const Op& op, const Args& args) const;
+
+  int64_t known_elements_ = 0;
 };
 
 }  // namespace sampan::graph

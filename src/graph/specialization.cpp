@@ -4,6 +4,7 @@
 
 #include "autograd/engine.h"
 #include "autograd/history.h"
+#include "autograd/views.h"
 #include "graph/builtins.h"
 #include "graph/call_node.h"
 #include "graph/capture.h"
@@ -40,15 +41,24 @@ Tensor stand_in_for(const Tensor& x) {
   return stand_in;
 }
 
-size_t position_in(TensorSpan tensors, const Tensor& x) {
-  return std::ranges::find(tensors, x.identity(), &Tensor::identity) - tensors.begin();
-}
+/// The tensors of a plan are its own, and no hook of the user's is to pack them.
+class WithoutKeeper {
+ public:
+  WithoutKeeper() = default;
+  WithoutKeeper(const WithoutKeeper&) = delete;
+  WithoutKeeper& operator=(const WithoutKeeper&) = delete;
+  ~WithoutKeeper() { autograd::set_keeper(keeper_); }
+
+ private:
+  const autograd::Keeper* keeper_ = autograd::set_keeper(nullptr);
+};
 
 bool is_root(const Tensor& x) { return x.requires_grad() && kInexact.has(x.dtype()); }
 
 }  // namespace
 
 Specialization::Specialization(std::shared_ptr<const Graph> graph, TensorSpan inputs) : graph_(std::move(graph)) {
+  const WithoutKeeper unhooked;
   Capture capture;
   Tensors before;
   for (const Tensor& x : inputs) {
@@ -71,12 +81,12 @@ Specialization::Specialization(std::shared_ptr<const Graph> graph, TensorSpan in
   sort_results(results);
 
   if (!roots_.empty()) {
-    Pattern everything(roots_.size(), true);
-    for (const Tensor& x : inputs_) everything.push_back(is_root(x));
-    everything.resize(everything.size() + roots_.size());
+    Pattern everything{.given = std::vector(roots_.size(), true), .closed = std::vector(roots_.size(), false)};
+    for (const Tensor& x : inputs_) everything.wanted.push_back(is_root(x));
     backward_for(everything, true);
   }
-  Tensors kept = outputs_;
+  Tensors kept;
+  for (const Output& output : outputs_) kept.push_back(output.tensor);
   kept.append(saved_.begin(), saved_.end());
   forward_.emplace(capture.finish(kept));
   require(forward_->plan().inputs.size() == inputs.size(), "the graph reads a tensor of another graph");
@@ -86,24 +96,27 @@ Specialization::Specialization(std::shared_ptr<const Graph> graph, TensorSpan in
 }
 
 void Specialization::sort_results(TensorSpan results) {
-  using enum Source::Kind;
-  for (const Tensor& x : results) {
-    if (const size_t input = position_in(inputs_, x); !x || input < inputs_.size()) {
-      sources_.push_back({x ? Input : Absent, input});
-      continue;
-    }
-    sources_.push_back({Output, position_in(outputs_, x)});
-    if (sources_.back().index < outputs_.size()) continue;
-    // The tape would have to know of these, to follow later writes and to fill `.grad`.
-    const auto is_linked = [&](const Tensor& other) {
-      return other.storage() == x.storage() && (is_root(x) || is_root(other));
-    };
-    require(std::ranges::none_of(inputs_, is_linked) && std::ranges::none_of(outputs_, is_linked) &&
-                !(x.requires_grad() && autograd::is_leaf(x)),
-            "a result is a new leaf, or shares memory that has a gradient");
-    outputs_.push_back(x);
-    if (is_root(x)) roots_.push_back(x);
+  std::unordered_map<const void*, Source> known = {{nullptr, {Source::Kind::Absent}}};
+  // For each storage, whether a tensor on it has a gradient.
+  std::unordered_map<const Storage*, bool> memory;
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    known[inputs_[i].identity()] = {Source::Kind::Input, i};
+    memory[inputs_[i].storage().get()] = is_root(inputs_[i]);
   }
+  for (const Tensor& x : results) {
+    const auto [source, is_new] = known.emplace(x.identity(), Source{Source::Kind::Output, outputs_.size()});
+    sources_.push_back(source->second);
+    if (!is_new) continue;
+    // The tape would have to know of these, to follow later writes and to fill `.grad`.
+    const auto [shared, is_alone] = memory.emplace(x.storage().get(), is_root(x));
+    require((is_alone || !(shared->second || is_root(x))) && !(x.requires_grad() && autograd::is_leaf(x)),
+            "a result is a new leaf, or shares memory that has a gradient");
+    if (is_root(x)) roots_.push_back(outputs_.size());
+    const auto base = known.find(x.history().base.identity());
+    const bool is_view = base != known.end() && base->second.kind == Source::Kind::Input;
+    outputs_.push_back({x, sources_.size() - 1, is_view ? std::optional(base->second.index) : std::nullopt});
+  }
+  std::ranges::sort(roots_, {}, [&](size_t root) { return autograd::edge_of(outputs_[root].tensor).node->sequence(); });
 }
 
 const Specialization::Backward* Specialization::backward_for(const Pattern& pattern, bool may_save) {
@@ -113,42 +126,47 @@ const Specialization::Backward* Specialization::backward_for(const Pattern& patt
   Tensors roots;
   Tensors seeds;
   Tensors wanted;
-  auto chosen = pattern.begin();
-  for (const Tensor& root : roots_) {
-    if (!*chosen++) continue;
+  Tensors constants;
+  for (size_t i = 0; i < roots_.size(); ++i) {
+    const Tensor& root = outputs_[roots_[i]].tensor;
+    if (pattern.output == i) wanted.push_back(root);
+    if (i < pattern.closed.size() && pattern.closed[i]) constants.push_back(root);
+    if (!pattern.given[i]) continue;
     roots.push_back(root);
     seeds.push_back(Tensor::symbolic(root.spec()));
     capture.add_input(seeds.back());
   }
-  for (const Tensors* group : {&inputs_, &roots_}) {
-    for (const Tensor& x : *group) {
-      if (*chosen++) wanted.push_back(x);
-    }
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    if (pattern.wanted[i]) wanted.push_back(inputs_[i]);
   }
   const Intercepting dry({.launcher = &capture});
-  auto backward =
-      std::make_unique<Backward>(capture.finish(autograd::grad(roots, seeds, wanted, {.retain_graph = true})));
+  auto backward = std::make_unique<Backward>(
+      capture.finish(autograd::grad(roots, seeds, wanted, {.retain_graph = true, .constants = constants})));
   for (size_t i = seeds.size(); i < capture.inputs().size(); ++i) {
     const Tensor& memory = capture.inputs()[i];
-    const size_t place = std::ranges::find(saved_, memory.storage(), &Tensor::storage) - saved_.begin();
-    backward->saved.push_back(place);
-    if (place < saved_.size() || !backward->executable.reads(i)) continue;
-    if (!may_save) return (backwards_[pattern] = nullptr).get();
-    saved_.push_back(memory);
+    if (backward->executable.reads(i) && !saved_places_.contains(memory.storage().get())) {
+      if (!may_save) return (backwards_[pattern] = nullptr).get();
+      saved_places_[memory.storage().get()] = saved_.size();
+      saved_.push_back(memory);
+    }
+    backward->saved.push_back(backward->executable.reads(i) ? saved_places_[memory.storage().get()] : 0);
   }
   return (backwards_[pattern] = std::move(backward)).get();
 }
 
 bool Specialization::suits(TensorSpan inputs) const {
   if (wants_tape_ || (!roots_.empty() && autograd::has_keeper())) return false;
+  if (written_.empty()) return true;
+  std::vector<const Storage*> storages;
+  for (const Tensor& x : inputs) storages.push_back(x.storage().get());
+  std::ranges::sort(storages);
   return std::ranges::all_of(written_, [&](size_t i) {
     const Tensor& x = inputs[i];
     // The tape must hear of a write to a view, whose base may have a gradient.
     if (x.history().base && x.history().base.requires_grad()) return false;
-    if (x.is_only_handle() && x.storage().use_count() == 1 && !x.storage()->is_shared_out()) return true;
-    return std::ranges::count_if(inputs, [&](const Tensor& other) {
-             return other.storage() == x.storage() || (x.storage()->is_shared_out() && x.overlaps(other));
-           }) == 1;
+    const auto overlaps = [&](const Tensor& other) { return x.overlaps(other); };
+    return std::ranges::equal_range(storages, x.storage().get()).size() == 1 &&
+           (!x.storage()->is_shared_out() || std::ranges::count_if(inputs, overlaps) <= 1);
   });
 }
 
@@ -159,8 +177,9 @@ Tensors Specialization::run(TensorSpan inputs) {
   }
   const Tensors kept = forward_->run({inputs.begin(), inputs.end()});
   if (node) node->save(TensorSpan(kept).subspan(outputs_.size()));
+  for (const size_t root : roots_) node->produce(kept[root]);
   for (size_t i = 0; i < outputs_.size(); ++i) {
-    if (is_root(outputs_[i])) node->produce(kept[i]);
+    if (const auto base = outputs_[i].base) autograd::link_view(kept[i], inputs[*base]);
   }
   Tensors results;
   for (const auto& [kind, index] : sources_) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <unordered_map>
 
 #include "graph/executable.h"
 
@@ -34,8 +35,22 @@ class Specialization : public std::enable_shared_from_this<Specialization> {
     /// The place in `saved_` of each of its inputs after the seeds.
     std::vector<size_t> saved;
   };
-  /// Which of `roots_` have a gradient, then which of `inputs_` want one, and then which of `roots_` do.
-  using Pattern = std::vector<bool>;
+  struct Output {
+    Tensor tensor;
+    /// Where the graph first returns it.
+    size_t result;
+    /// The input that it is a view of.
+    std::optional<size_t> base;
+  };
+  /// A `CompoundNode::Request`, and which roots have a gradient.
+  struct Pattern {
+    std::vector<bool> given;
+    std::vector<bool> wanted;
+    std::vector<bool> closed;
+    std::optional<size_t> output;
+
+    auto operator<=>(const Pattern& other) const = default;
+  };
 
   void sort_results(TensorSpan results);
   /// Null if it needs something that the forward plan does not keep.
@@ -45,9 +60,11 @@ class Specialization : public std::enable_shared_from_this<Specialization> {
   std::vector<Source> sources_;
   // Symbolic tensors, which hold the tape from which the backward plans are made.
   Tensors inputs_;
-  Tensors outputs_;
-  Tensors roots_;
+  std::vector<Output> outputs_;
   Tensors saved_;
+  std::unordered_map<const Storage*, size_t> saved_places_;
+  /// The outputs that have gradients, in the order in which they were computed.
+  std::vector<size_t> roots_;
   /// Its results are the outputs and then what is saved.
   std::optional<Executable> forward_;
   std::vector<size_t> written_;

@@ -214,6 +214,11 @@ Tensors Tracer::rehearse_late(const Op& op, const Args& args, LateSpan late, boo
 Tensors Tracer::record(const Op& op, Args& args, LateSpan late, bool in_place) {
   const Intercepting untraced;
   Node node{.kind = in_place ? Node::Kind::CallInPlace : Node::Kind::Call, .op = &op, .attrs = args.attrs};
+  if ((&op == &builtin::set_data || &op == &builtin::replace) && entry_of(args.inputs[0]).block != open_.back()) {
+    const Spec was = seen(args.inputs[0]).spec();
+    require(was.shape == args.inputs[1].shape() && was.dtype == args.inputs[1].dtype(),
+            "the shape or the dtype of a tensor is changed in place depending on a tensor; assign a new one instead");
+  }
   node.inputs = naming_errors(op.name, [&] { return stand_in(args.inputs); });
   Tensors results = late.empty() ? rehearse(op, args, in_place) : rehearse_late(op, args, late, in_place);
   for (const Tensor& result : results) node.outputs.push_back(define(result, result, open_.back()));

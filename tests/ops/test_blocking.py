@@ -5,19 +5,27 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import sampan as paddle
-from ops.harness import Array, each, threads
+from ops.harness import Array, assert_close, each, threads
 from ops.record import Draw
 from ops.records import convolution
 from sampan._C import ops
 
 OPS = ["conv", "conv_transpose", "conv_weight_grad"]
 LARGE = {
-    "deep": convolution.samples((2, 130, 7, 5), 300, [3, 3], paddings=[1] * 4),
+    "deep": convolution.samples((2, 130, 7, 5), 300, [3, 4], paddings=[1] * 4),
     "many pixels": convolution.samples((3, 3, 41, 39), 20, [7, 7], [2, 2], [3] * 4),
     "pointwise": convolution.samples((2, 530, 13, 11), 70, [1, 1]),
     "grouped": convolution.samples((2, 60, 21, 17), 42, [3, 3], [2, 1], [2] * 4, [2, 2], groups=6),
     "narrow groups": convolution.samples((2, 33, 25, 30), 44, [3, 3], [1, 2], [1] * 4, groups=11),
     "depthwise": convolution.samples((3, 37, 30, 29), 37, [5, 5], [2, 2], [2] * 4, groups=37),
+}
+# Winograd's method takes these, with tiles of either size, whole or cut short.
+WINOGRAD = {
+    "deep": convolution.samples((2, 130, 7, 5), 300, [3, 3], paddings=[1] * 4),
+    "many tiles": convolution.samples((3, 19, 41, 38), 35, [3, 3], paddings=[1] * 4),
+    "small tiles": convolution.samples((5, 70, 6, 3), 50, [3, 3], paddings=[1] * 4),
+    "uneven padding": convolution.samples((2, 32, 13, 18), 32, [3, 3], paddings=[0, 3, 2, 0]),
+    "grouped": convolution.samples((2, 99, 16, 15), 105, [3, 3], groups=3),
 }
 
 
@@ -36,6 +44,17 @@ def test_every_way_to_share_the_work_is_exact(simd_target, case, name):
     for count in (1, 2, 3, 7):
         with threads(count):
             assert_array_equal(getattr(ops, name)(*tensors).numpy(), expected)
+
+
+@pytest.mark.parametrize("name", OPS)
+@pytest.mark.parametrize("case", WINOGRAD)
+def test_winograds_method_is_as_close_as_a_convolution_must_be(simd_target, case, name):
+    args = whole_numbers(WINOGRAD[case][OPS.index(name)])
+    expected = Array.of(getattr(convolution, name)(*each(Array, lambda x: x.values, args)), "float32")
+    tensors = each(Array, Array.tensor, args)
+    for count in (1, 2, 3, 7):
+        with threads(count):
+            assert_close(Array.read(getattr(ops, name)(*tensors)), expected, convolution.RECORDS[name].ulps)
 
 
 def step(layer, x):

@@ -12,7 +12,7 @@ from sampan._C import Tensor, ops
 from sampan._graph.trace import Trace, tracing
 
 # No shape rule can tell how many results these have, or their rank, without the lengths.
-NEED_LENGTHS = {"unbind", "cross", "squeeze"}
+NEED_LENGTHS = {"unbind", "squeeze"}
 NEVER_PLANNED = {"nonzero", "view_dtype"}
 
 
@@ -126,6 +126,8 @@ def test_in_place(subject):
         (lambda x, n: ops.reshape(x, [n, 12]), [-1, 12]),
         (lambda x, n: ops.broadcast_to(x[:1], [n, 6]), [-1, 6]),
         (lambda x, n: ops.arange(n, 100, 50, x.dtype), [-1]),
+        (lambda x, n: ops.arange(n * 3, n, -1, x.dtype), [-1]),
+        (lambda x, n: ops.arange(5000, n, 1, x.dtype), [-1]),
         (lambda x, n: ops.topk(x, n, 1, True)[0], [4, -1]),
         (lambda x, n: ops.split(x, [n, -1], 1)[1], [4, -1]),
         (lambda x, n: ops.scale(x, n, 0), [4, 6]),

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/shape.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/simd/gemm.cpp"
 #include <hwy/foreach_target.h>
@@ -93,12 +95,27 @@ constexpr std::array<Tile<T>, sizeof...(I)> tiles(std::index_sequence<I...> /*sh
 }
 
 template <class T>
+constexpr auto kTiles = tiles<T>(std::make_index_sequence<kStripRows * kVectors>());
+
+template <class T>
+void multiply_down(const Strip<T>& strips) {
+  Strip<T> strip = strips;
+  for (int64_t left = strips.rows; left > 0; left -= strip.rows) {
+    // Two strips of four keep the multipliers busier than one of six and one of two.
+    strip.rows = left > kStripRows && left < 2 * kStripRows - 2 ? ceil_div(left, 2) : std::min(left, kStripRows);
+    kTiles<T>[strip.rows * kVectors - 1](strip, strip.b, 0, kWidth<T>);
+    strip.a = strip.a.at(strip.rows, 0);
+    strip.c += strip.rows * strip.c_stride;
+    if (strip.addend != nullptr) strip.addend += strip.rows * strip.addend_stride;
+  }
+}
+
+template <class T>
 void multiply_strip(const Strip<T>& strip) {
-  static constexpr auto kTiles = tiles<T>(std::make_index_sequence<kStripRows * kVectors>());
   const T* panel = strip.b;
   for (int64_t col = 0; col < strip.cols; col += kWidth<T>, panel += strip.panel_stride) {
     const int64_t cols = std::min(kWidth<T>, strip.cols - col);
-    kTiles[(strip.rows - 1) * kVectors + (cols - 1) / Vec<T>::kLanes](strip, panel, col, cols);
+    kTiles<T>[(strip.rows - 1) * kVectors + (cols - 1) / Vec<T>::kLanes](strip, panel, col, cols);
   }
 }
 
@@ -161,8 +178,45 @@ void pack(T* panels, Matrix<const T> b, int64_t depth, int64_t cols) {
   }
 }
 
+/// If the taps of a row are a run of memory, in some order, returns where the run starts.
+std::optional<int64_t> run_of(std::span<const int64_t> taps) {
+  const auto [first, last] = std::ranges::minmax(taps);
+  const bool is_run = last - first + 1 == std::ssize(taps) &&
+                      (std::ranges::is_sorted(taps) || std::ranges::is_sorted(taps, std::greater()));
+  return is_run ? std::optional(first) : std::nullopt;
+}
+
 template <class T>
-constexpr GemmKernels<T> kKernels = {kWidth<T>, pack<T>, multiply_strip<T>};
+void pack_taps(T* panels, Matrix<const T> b, std::span<const int64_t> taps, int64_t depth, int64_t cols) {
+  const int64_t count = std::ssize(taps);
+  if constexpr (std::is_same_v<T, float>) {
+    if (const auto start = run_of(taps); start && count >= 4 && cols == kWidth<T>) {
+      // Four taps of four columns are turned at a time. The last four may overlap those before.
+      const int64_t step = taps[0] == *start ? depth * kWidth<T> : -depth * kWidth<T>;
+      T* const first = step > 0 ? panels : panels - (count - 1) * step;
+      for (int64_t k = 0; k < depth; ++k) {
+        for (int64_t col = 0; col < kWidth<T>; col += 4) {
+          for (int64_t next = 0; next < count; next += 4) {
+            const int64_t tap = std::min(next, count - 4);
+            transpose4(first + tap * step + k * kWidth<T> + col, step, b.at(k, col).data + *start + tap, b.col_stride);
+          }
+        }
+      }
+      return;
+    }
+  }
+  // All taps are read while a few rows are in the cache.
+  const int64_t chunk = count == 1 ? depth : 8;
+  for (int64_t k = 0; k < depth; k += chunk) {
+    for (int64_t tap = 0; tap < count; ++tap) {
+      const Matrix<const T> part = {b.at(k, 0).data + taps[tap], b.row_stride, b.col_stride};
+      pack(panels + (tap * depth + k) * kWidth<T>, part, std::min(chunk, depth - k), cols);
+    }
+  }
+}
+
+template <class T>
+constexpr GemmKernels<T> kKernels = {kWidth<T>, pack<T>, pack_taps<T>, multiply_strip<T>, multiply_down<T>};
 
 const GemmKernels<float>* float_gemm() { return &kKernels<float>; }
 const GemmKernels<double>* double_gemm() { return &kKernels<double>; }

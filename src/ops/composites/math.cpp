@@ -20,9 +20,9 @@ Tensor cross(const Tensor& x, const Tensor& y, int64_t axis) {
   require(compatible(x.shape(), y.shape()), "shapes {} and {} must be equal", x.shape(), y.shape());
   require(x.dtype() == y.dtype(), "dtypes {} and {} must be the same", x.dtype(), y.dtype());
   const int64_t length = x.rank() == 0 ? 1 : x.dim(normalize_axis(axis, x.rank()));
-  require(length == 3, "axis {} has length {}, and must have 3", axis, length);
-  const Tensors a = unbind(x, axis);
-  const Tensors b = unbind(y, axis);
+  require(compatible(length, 3), "axis {} has length {}, and must have 3", axis, length);
+  const std::array a = {select(x, axis, 0), select(x, axis, 1), select(x, axis, 2)};
+  const std::array b = {select(y, axis, 0), select(y, axis, 1), select(y, axis, 2)};
   return stack(std::array{a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]}, axis);
 }
 

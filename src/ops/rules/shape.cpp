@@ -35,8 +35,13 @@ Spec reshape(const Tensor& x, Ints& shape) {
   if (x.numel() == kUnknown) return result;
   if (int64_t* inferred = std::ranges::find(result.shape, -1); inferred != result.shape.end()) {
     *inferred = 1;
-    const int64_t rest = product(result.shape);
-    *inferred = rest == 0 ? 0 : x.numel() / rest;
+    // Beside a 0 no count of elements settles it, so it takes what is left of the other lengths.
+    const auto size = [&](Shape lengths) {
+      if (result.shape.contains(0)) std::ranges::replace(lengths, 0, 1);
+      return product(lengths);
+    };
+    const int64_t rest = size(result.shape);
+    *inferred = size(x.shape()) % rest == 0 ? size(x.shape()) / rest : 0;
   }
   require(product(result.shape) == x.numel(), "the {} elements of shape {} do not fill shape {}", x.numel(), x.shape(),
           shape);
