@@ -124,6 +124,7 @@ _Types = Sequence[tuple[Sequence[int], _dtype, bool]]
 class Stale(ValueError): ...
 
 class Function:
+    hosts: list[Any]
     @property
     def inputs(self) -> list[Tensor]: ...
     @property

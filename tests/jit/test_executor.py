@@ -2,6 +2,7 @@
 
 import gc
 import sys
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -93,6 +94,76 @@ def test_an_output_sees_the_gradient_of_one_that_was_computed_from_it(way):
         return [features.grad, inputs[1].grad]
 
     assert_same(use, two_heads)
+
+
+def chained(x):
+    h = x * x
+    return h * 1e9 + x, h.sqrt(), h
+
+
+@pytest.mark.parametrize("way", ["later hook", "both hooks", "constant"])
+def test_hooks_and_constants_act_between_outputs(way):
+    def use(function):
+        x = paddle.to_tensor([0.0, 2.0], "float64", stop_gradient=False)
+        y, root, h = function(x)
+        if way == "constant":
+            return paddle.grad(y, x, no_grad_vars=[h])
+        h.retain_grads()
+        y.register_hook(lambda grad: grad * 10)
+        if way == "both hooks":
+            h.register_hook(lambda grad: grad.clip(-1, 1))
+        (y + root).sum().backward()
+        return [h.grad, x.grad]
+
+    assert_same(use, chained)
+
+
+def test_hooks_on_saved_tensors_are_no_part_of_a_plan():
+    def use(function):
+        x = leaf(3)
+        with paddle.autograd.saved_tensors_hooks(lambda t: t.numpy().round(), paddle.to_tensor):
+            hooked = function(x)
+        return [*paddle.grad(hooked, x), *paddle.grad(function(x), x)]
+
+    assert_same(use, lambda x: (x * 3).exp())
+
+
+def test_a_view_that_is_returned_follows_writes_to_its_base():
+    def use(function):
+        x, v = paddle.zeros([2, 3], "float64"), leaf(2, 3)
+        row = function(x)
+        x.add_(v)
+        return paddle.grad(row.sum(), v)
+
+    assert_same(use, lambda x: x[0])
+
+
+def test_a_second_derivative_is_refused_after_a_write_to_an_input():
+    x, v = leaf(3), paddle.ones([3], "float64")
+    y = convert(lambda x, v: (x + v).exp())(x, v)
+    v.set_value(paddle.zeros_like(v))
+    with pytest.raises(RuntimeError, match="take the gradient first"):
+        paddle.grad(y, x, create_graph=True)
+
+
+def test_a_layer_whose_graph_calls_back_into_it_is_freed():
+    class Hooked(nn.Layer):
+        def halve(self, grad):
+            return grad / 2
+
+        def forward(self, x):
+            y = x * 4
+            y.register_hook(self.halve)
+            return y + 1
+
+    layer, x = convert(Hooked()), leaf(2)
+    layer(x)
+    gc.collect()
+    assert paddle.grad(layer(x), x)[0].tolist() == [2, 2]
+    alive = weakref.ref(layer)
+    del layer
+    gc.collect()
+    assert alive() is None
 
 
 def test_second_derivatives_see_the_same_random_numbers_and_write_nothing_twice():

@@ -59,6 +59,8 @@ class Trace:
         # The Python state as of the innermost branch or loop, and what else these must watch, with its names.
         self.snapshot: Snapshot | None = None
         self.roots: list[tuple[Any, str]] = []
+        # What the graph calls. It holds them only weakly, so that a cycle through them can be collected.
+        self.hosts: list[Callable[..., Any]] = []
         self.depth = 0
         self.handlers = 0
         self.has_choices = self.has_splices = False
@@ -102,7 +104,9 @@ class Trace:
                 error = (_NotInProgram if self.kind == "program" else Unconvertible)(text)
                 vars(error)["line"] = line
                 raise error
-        return self.tracer.compile(outputs)
+        function = self.tracer.compile(outputs)
+        function.hosts = list(self.hosts)
+        return function
 
     def names(self) -> list[str]:
         """Name the op of each node that is in no branch or loop."""
@@ -206,4 +210,5 @@ def host(function: Callable[..., Any], *args: Any, like: Any = None, values_only
         return [] if like is None else flatten(returned)[0]
 
     name = getattr(function, "__name__", "host").strip("_<>")
+    active().hosts.append(run)
     return result.rebuild(active().tracer.add_host(name, run, distinct, result.types(), values_only))
