@@ -5,6 +5,7 @@
 
 #include "core/parallel.h"
 #include "cpu/convolution.h"
+#include "cpu/copy.h"
 #include "cpu/epilogue.h"
 #include "cpu/filters.h"
 #include "cpu/gemm.h"
@@ -179,6 +180,21 @@ void multiply_transposed(const Convolution& c, int64_t group, Interval pixels, I
                .c_stride = c.taps() * c.inputs()});
     }
   }
+}
+
+/// Each filter has come out by tap and then by channel. It is turned while it is in the cache.
+void turn_filters(const Convolution& c, const Tensor& grad) {
+  if (c.taps() == 1 || c.inputs() == 1) return;
+  const int64_t depth = c.taps() * c.inputs();
+  const int64_t item = grad.item_size();
+  parallel_for(grad.dim(0), grain_for(depth), [&](int64_t begin, int64_t end) {
+    const Storage buffer(depth * item);
+    for (int64_t output = begin; output < end; ++output) {
+      std::byte* const filter = grad.data() + output * depth * item;
+      std::memcpy(buffer.data(), filter, depth * item);
+      copy_plane({filter, c.taps() * item, item}, {buffer.data(), item, c.inputs() * item}, c.inputs(), c.taps(), item);
+    }
+  });
 }
 
 }  // namespace

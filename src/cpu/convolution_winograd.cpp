@@ -14,12 +14,10 @@
 namespace sampan::cpu {
 namespace {
 
-static int64_t env(const char* n, int64_t d) { return getenv(n) ? atoi(getenv(n)) : d; }
-/// More tiles share the transform of the filters better, and fewer stay nearer the core.
-const int64_t kBlockTiles = env("BT", 16 * kStripRows);
-const int64_t kGradTiles = env("GT", 16 * kStripRows);
+/// More tiles at a time share the transform of the filters better, and fewer stay nearer the core.
+constexpr int64_t kBlockTiles = 16 * kStripRows;
 /// The input channels that are transformed at a time.
-const int64_t kChunk = env("CH", 128);
+constexpr int64_t kChunk = 128;
 /// For the filters' gradient, the output channels that are transformed at a time: whole strips and whole vectors.
 constexpr int64_t kOutputBlock = 48;
 /// With fewer channels, the transforms cost more than the products.
@@ -187,7 +185,7 @@ class Forward {
   int64_t width_ = gemm_kernels<float>().panel_width;
 };
 
-/// Stores, or adds, the gradient from some tiles for some output channels of one group, by tap and then by input.
+/// Stores, or adds, the gradient from some tiles for some output channels of one group.
 void add_filter_grad(const Convolution& c, const WinogradKernels& by, int64_t group, Interval tiles, Interval outputs,
                      float* grad, bool adds) {
   const Tiling tiling(c, by.side);
@@ -222,8 +220,8 @@ void add_filter_grad(const Convolution& c, const WinogradKernels& by, int64_t gr
                        rows, tiles.size(), false);
       }
       for (int64_t row = 0; row < rows; ++row) {
-        by.filter_grad(grad + (first + row) * c.taps() * inputs + k, inputs, products.at(0) + row * width,
-                       products.stride, adds, std::min(width, inputs - k));
+        by.filter_grad(grad + ((first + row) * inputs + k) * c.taps(), products.at(0) + row * width, products.stride,
+                       adds, std::min(width, inputs - k));
       }
     }
   }
@@ -236,13 +234,12 @@ int64_t winograd_side(const Convolution& c) {
   const bool is_flat =
       c.slides[0].taps == 1 && c.slides[0].length == 1 && c.slides[0].windows == 1 && c.slides[0].origin == 0;
   if (c.x.dtype() != DType::Float32 || !is_flat || !is_three(c.slides[1]) || !is_three(c.slides[2]) ||
-      std::min(c.inputs(), c.outputs()) < kMinChannels || env("NW", 0)) {
+      std::min(c.inputs(), c.outputs()) < kMinChannels) {
     return 0;
   }
   const double small = Tiling(c, 3).cost();
   const double large = Tiling(c, 4).cost();
   const double direct = static_cast<double>(c.pixels() * c.taps() * c.inputs()) * round_up(c.outputs(), 16);
-  if (env("SIDE", 0)) return env("SIDE", 0);
   return std::min(small, large) > direct ? 0 : (small < large ? 3 : 4);
 }
 
@@ -264,7 +261,7 @@ void filter_grad_by_winograd(const Convolution& c, Tensor& grad, int64_t side) {
       const int64_t group = task / parts;
       const int64_t part = task % parts / output_parts;
       const Interval own = part_of(tiles, 1, tile_parts, part);
-      const int64_t block = even_block(own.size(), kGradTiles, 1);
+      const int64_t block = even_block(own.size(), kBlockTiles, 1);
       for (int64_t first = own.begin; first < own.end; first += block) {
         add_filter_grad(c, winograd_kernels(side), group, {first, std::min(first + block, own.end)},
                         part_of(c.outputs(), 16, output_parts, task % output_parts),
@@ -273,7 +270,6 @@ void filter_grad_by_winograd(const Convolution& c, Tensor& grad, int64_t side) {
     }
   });
   if (tile_parts > 1) sum(partial, {0}, false, grad);
-  turn_filters(c, grad);
 }
 
 }  // namespace sampan::cpu

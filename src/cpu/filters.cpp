@@ -1,9 +1,6 @@
 #include "cpu/filters.h"
 
-#include <cstring>
-
 #include "core/parallel.h"
-#include "cpu/copy.h"
 #include "cpu/packed_weights.h"
 
 namespace sampan::cpu {
@@ -62,19 +59,5 @@ const T* PackedFilters<T>::panel(int64_t group, int64_t index, T* buffer) const 
 
 template class PackedFilters<float>;
 template class PackedFilters<double>;
-
-void turn_filters(const Convolution& c, const Tensor& grad) {
-  if (c.taps() == 1 || c.inputs() == 1) return;
-  const int64_t depth = c.taps() * c.inputs();
-  const int64_t item = grad.item_size();
-  parallel_for(grad.dim(0), grain_for(depth), [&](int64_t begin, int64_t end) {
-    const Storage buffer(depth * item);
-    for (int64_t output = begin; output < end; ++output) {
-      std::byte* const filter = grad.data() + output * depth * item;
-      std::memcpy(buffer.data(), filter, depth * item);
-      copy_plane({filter, c.taps() * item, item}, {buffer.data(), item, c.inputs() * item}, c.inputs(), c.taps(), item);
-    }
-  });
-}
 
 }  // namespace sampan::cpu

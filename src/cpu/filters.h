@@ -32,7 +32,4 @@ class PackedFilters {
   std::shared_ptr<const Storage> packed_;
 };
 
-/// Turns gradients of filters, which have come out by tap and then by channel, the right way round.
-void turn_filters(const Convolution& c, const Tensor& grad);
-
 }  // namespace sampan::cpu

@@ -15,9 +15,10 @@ struct WinogradKernels {
   /// `bias` may be null. It starts at the offset too.
   void (*output)(float* const* pixels, int64_t offset, const float* from, int64_t stride, const float* bias,
                  int64_t count);
-  // The transposes of the last two, for the gradient of the filters. The second adds to the taps, if it is told to.
+  // The transposes of the last two, for the gradient of the filters. The second stores, or adds to, the nine taps of
+  // each channel in turn, for a panel's width of them at most.
   void (*output_grad)(float* to, int64_t stride, const float* const* pixels, int64_t offset, int64_t count);
-  void (*filter_grad)(float* taps, int64_t tap_stride, const float* from, int64_t stride, bool adds, int64_t count);
+  void (*filter_grad)(float* filters, const float* from, int64_t stride, bool adds, int64_t count);
 };
 
 /// For a side of 3 or 4.

@@ -59,7 +59,7 @@ struct Plan {
 void verify(const Plan& plan);
 std::string to_string(const Plan& plan);
 
-// The passes, in their order. Only `merge_products` changes any bit of a result.
+// The passes, in their order. Only `merge_products` changes what is added to what.
 
 void remove_dead_steps(Plan& plan);
 /// Gives an elementwise step that overwrites a whole buffer a new one instead, which frees the other passes' hands.

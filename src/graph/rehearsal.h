@@ -1,8 +1,22 @@
 #pragma once
 
+#include "autograd/node.h"
 #include "ops/interception.h"
 
 namespace sampan::graph {
+
+/// While it lives, kernels on this thread go to a launcher, and the tape shows what it saves to no hook of the user's.
+class DryRun {
+ public:
+  explicit DryRun(Launcher& launcher) : intercepting_({.launcher = &launcher}) {}
+  DryRun(const DryRun&) = delete;
+  DryRun& operator=(const DryRun&) = delete;
+  ~DryRun() { autograd::set_keeper(keeper_); }
+
+ private:
+  Intercepting intercepting_;
+  const autograd::Keeper* keeper_ = autograd::set_keeper(nullptr);
+};
 
 /// Runs ops on symbolic tensors, without kernels. Only small results of tensors that have elements are computed, so
 /// that arithmetic on shapes and constants is known at once.

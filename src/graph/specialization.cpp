@@ -41,24 +41,11 @@ Tensor stand_in_for(const Tensor& x) {
   return stand_in;
 }
 
-/// The tensors of a plan are its own, and no hook of the user's is to pack them.
-class WithoutKeeper {
- public:
-  WithoutKeeper() = default;
-  WithoutKeeper(const WithoutKeeper&) = delete;
-  WithoutKeeper& operator=(const WithoutKeeper&) = delete;
-  ~WithoutKeeper() { autograd::set_keeper(keeper_); }
-
- private:
-  const autograd::Keeper* keeper_ = autograd::set_keeper(nullptr);
-};
-
 bool is_root(const Tensor& x) { return x.requires_grad() && kInexact.has(x.dtype()); }
 
 }  // namespace
 
 Specialization::Specialization(std::shared_ptr<const Graph> graph, TensorSpan inputs) : graph_(std::move(graph)) {
-  const WithoutKeeper unhooked;
   Capture capture;
   Tensors before;
   for (const Tensor& x : inputs) {
@@ -68,7 +55,7 @@ Specialization::Specialization(std::shared_ptr<const Graph> graph, TensorSpan in
   }
   Planner planner(*graph_, capture);
   const Tensors results = [&] {
-    const Intercepting dry({.launcher = &capture});
+    const DryRun dry(capture);
     return planner.run(inputs_);
   }();
   for (size_t i = 0; i < inputs.size(); ++i) {
@@ -139,7 +126,7 @@ const Specialization::Backward* Specialization::backward_for(const Pattern& patt
   for (size_t i = 0; i < inputs_.size(); ++i) {
     if (pattern.wanted[i]) wanted.push_back(inputs_[i]);
   }
-  const Intercepting dry({.launcher = &capture});
+  const DryRun dry(capture);
   auto backward = std::make_unique<Backward>(
       capture.finish(autograd::grad(roots, seeds, wanted, {.retain_graph = true, .constants = constants})));
   for (size_t i = seeds.size(); i < capture.inputs().size(); ++i) {

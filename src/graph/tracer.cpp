@@ -160,7 +160,7 @@ void Tracer::append(Node node, LateSpan late) {
 
 Tensor Tracer::constant(const Tensor& data) {
   Tensor copy = [&] {
-    const Intercepting dry({.launcher = this});
+    const DryRun dry(*this);
     return assign(data);
   }();
   append({.kind = Node::Kind::Constant, .outputs = {define(copy, copy, open_.back())}, .constant = data}, {});
@@ -168,7 +168,7 @@ Tensor Tracer::constant(const Tensor& data) {
 }
 
 Tensors Tracer::rehearse(const Op& op, Args& args, bool in_place) {
-  const Intercepting dry({.launcher = this});
+  const DryRun dry(*this);
   if (in_place) return call_in_place(op, args), Tensors();
   // A tensor from outside this block has its new memory only if the block runs.
   if ((&op == &builtin::set_data || &op == &builtin::replace) && !may_write(args.inputs[0])) {

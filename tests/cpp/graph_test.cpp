@@ -53,7 +53,7 @@ Graph doubling() {
 template <class Body>
 std::string planned(const Body& body) {
   Capture capture;
-  const Intercepting dry({.launcher = &capture});
+  const DryRun dry(capture);
   const Tensor x = Tensor::symbolic({{4}, DType::Float32});
   capture.add_input(x);
   return to_string(capture.finish(std::array{body(x)}));

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
-from ops.harness import INEXACT, Array, each, for_ops, numbers
+from ops.harness import INEXACT, Array, assert_close, each, for_ops, numbers
 from ops.record import Draw
 from sampan import _C
 from sampan._C import Tensor, ops
@@ -13,6 +13,8 @@ from sampan._graph.trace import Trace, tracing
 
 # No shape rule can tell how many results these have, or their rank, without the lengths.
 NEED_LENGTHS = {"unbind", "squeeze"}
+# Differentiated, these are composites that add up images, which a fused chain may have laid out in another order.
+SUMS_IN_MEMORY_ORDER = {"batch_norm_grad", "group_norm_grad"}
 NEVER_PLANNED = {"nonzero", "view_dtype"}
 
 
@@ -69,7 +71,13 @@ def compare(subject, call, args, blur=lambda position, axis: False, order=1):
     run, graph = compiled(call, fresh(subject, args, order > 0), blur)
     expected = outcome(call, fresh(subject, args, order > 0), order)
     for _ in range(2):
-        np.testing.assert_equal(outcome(run, fresh(subject, args, order > 0), order), expected)
+        got = outcome(run, fresh(subject, args, order > 0), order)
+        if subject.op.name not in SUMS_IN_MEMORY_ORDER:
+            np.testing.assert_equal(got, expected)
+            continue
+        for (*kind, values), (*wanted_kind, wanted) in zip(filter(None, got), filter(None, expected), strict=True):
+            assert kind == wanted_kind
+            assert_close(Array(values, "float32"), Array(wanted, "float32"), subject.record.ulps)
     return graph
 
 

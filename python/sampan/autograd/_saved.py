@@ -8,6 +8,7 @@ from typing import Any
 
 from sampan import _C
 from sampan._C import Tensor
+from sampan.framework.mode import refuse_in_function
 
 
 class _Active(_local):
@@ -25,6 +26,7 @@ class saved_tensors_hooks:
         self.pack_hook, self.unpack_hook = pack_hook, unpack_hook
 
     def __enter__(self) -> None:
+        refuse_in_function("saved_tensors_hooks")
         _C.set_saved_tensor_hooks(self.pack_hook, self.unpack_hook)
         _active.hooks.append((self.pack_hook, self.unpack_hook))
 

@@ -22,6 +22,7 @@ using Floats = Vec<float>;
 constexpr std::array kPoints = {std::numbers::sqrt2 / 2, -std::numbers::sqrt2 / 2, std::numbers::sqrt2,
                                 -std::numbers::sqrt2, 0.0};
 constexpr int kMirrored = 4;
+constexpr int kMaxPanelWidth = 4 * Floats::kLanes;
 
 /// A row for each point. Among the first `kMirrored`, an odd row is the one before it with its odd columns negated.
 template <int Rows, int Cols>
@@ -176,14 +177,16 @@ HWY_FLATTEN void output(float* const* pixels, int64_t offset, const float* from,
 }
 
 template <auto T>
-HWY_FLATTEN void filter_grad(float* taps, int64_t tap_stride, const float* from, int64_t stride, bool adds,
-                             int64_t count) {
+HWY_FLATTEN void filter_grad(float* filters, const float* from, int64_t stride, bool adds, int64_t count) {
+  constexpr int kTaps = 9;
+  float taps[kTaps][kMaxPanelWidth];
+  for (int64_t i = 0; i < count * kTaps; i += 16) __builtin_prefetch(filters + i, 1);
   transform<T, true>(
       count, [=](auto v, int point) HWY_ATTR { return v.load(from + point * stride); },
-      [=](auto v, int point, Floats value) HWY_ATTR {
-        float* const tap = taps + point * tap_stride;
-        v.store(tap, adds ? value + v.load(tap) : value);
-      });
+      [&](auto v, int point, Floats value) HWY_ATTR { v.store(taps[point], value); });
+  for (int64_t channel = 0; channel < count; ++channel, filters += kTaps) {
+    for (int tap = 0; tap < kTaps; ++tap) filters[tap] = adds ? filters[tap] + taps[tap][channel] : taps[tap][channel];
+  }
 }
 
 template <int Side>
