@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
     from sampan._typing import PlaceLike
 
+__all__ = ["disable_static", "enable_static", "in_dynamic_mode"]
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 
