@@ -9,7 +9,8 @@ import pytest
 
 import sampan
 from sampan import nn
-from sampan._graph.state import MISSING, Snapshot
+from sampan._graph.places import MISSING
+from sampan._graph.state import Snapshot
 
 steps = 0
 history = []

@@ -6,6 +6,7 @@ import operator
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
+from sampan._graph.lists import varies
 from sampan._graph.number import Number
 from sampan._graph.spelling import spell
 from sampan._graph.trace import active, refuse
@@ -27,7 +28,7 @@ class Choice:
         vars(self).update(tag=tag, options=options)
         trace = active()
         trace.has_choices = True
-        # Snapshots stop at a Choice.
+        # Snapshots do not look into a Choice, so they must be told of the options that can change.
         trace.roots += [(option, "a list or a dict") for option in options if isinstance(option, (list, dict))]
 
     def _operand(self, *others: object) -> NoReturn:
@@ -51,7 +52,7 @@ class Choice:
 
     def __iter__(self) -> Iterator[Any]:
         items = distribute(tuple, self)
-        if type(items) is Choice or any(type(item).__name__ == "Splice" for item in items):
+        if type(items) is Choice or varies(items):
             self._operand()
         return iter(items)
 
@@ -61,7 +62,7 @@ class Choice:
 
 def distribute(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """Call a function with no Choice among its arguments, or among the items of those that are lists or tuples."""
-    from sampan._graph.control import switch
+    from sampan._graph.control import switch  # Branches make Choices.
 
     def inner(value: Any) -> Any:
         return value if type(value) in (list, tuple) else [value]

@@ -9,8 +9,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from sampan._C import Tensor
-from sampan._graph.places import base_of, is_a
-from sampan._graph.trace import is_traced_value
+from sampan._graph.places import base_of, is_a, is_traced_value
 from sampan.nn.layer._tree import Tree
 
 BUILT_IN = (tuple, list, dict)
@@ -32,8 +31,9 @@ class Skeleton(NamedTuple):
         made = tuple.__new__(cls, items) if issubclass(cls, tuple) else cls.__new__(cls)
         if isinstance(made, list):
             list.extend(made, items)
-        for key, item in zip(self.keys, items, strict=True) if isinstance(made, dict) else ():
-            base_of(made).__setitem__(made, key, item)
+        elif isinstance(made, dict):
+            for key, item in zip(self.keys, items, strict=True):
+                base_of(made).__setitem__(made, key, item)
         if isinstance(made, defaultdict):
             made.default_factory = self.default_factory
         for name, value in zip(self.attributes, parts[len(items) :], strict=True):
@@ -59,10 +59,16 @@ def take_apart(value: Any) -> tuple[Skeleton, list[Any]] | None:
         attributes = {}
     else:
         return None
+    keys: Sequence[Any]
     if is_a(value, dict):
         keys, items = tuple(base_of(value).keys(value)), list(base_of(value).values(value))
     else:
         items = list((tuple if is_a(value, tuple) else list).__iter__(value)) if is_a(value, BUILT_IN) else []
-        keys = range(len(items))  # type: ignore[assignment]
+        keys = range(len(items))
     factory = value.default_factory if is_a(value, defaultdict) else None
     return Skeleton(cls, keys, tuple(attributes), factory), [*items, *attributes.values()]
+
+
+def parts_of(value: Any) -> list[Any]:
+    """Return the parts of a container. Anything else has none."""
+    return found[1] if (found := take_apart(value)) else []

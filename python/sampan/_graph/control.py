@@ -13,25 +13,29 @@ import types
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, NoReturn
 
-from sampan._C import Tensor, ops
+from sampan._C import Tensor
 from sampan._graph.choice import Choice, distribute
 from sampan._graph.copies import watch_copies
 from sampan._graph.forms import Array, Either, Fixed, Form, Forms, Leaves
+from sampan._graph.host import host
 from sampan._graph.iterators import ON_SOME_PATHS, barred
 from sampan._graph.lists import Varying, varies
-from sampan._graph.names import is_library
-from sampan._graph.number import KINDS, Number, as_tensor, kind_of, number, wider, widest_dtype
+from sampan._graph.names import is_library, module_of
+from sampan._graph.number import Number, as_tensor, number
 from sampan._graph.places import MISSING, Cell, Elements, Items, Place, is_a
 from sampan._graph.spelling import spelled
 from sampan._graph.state import Snapshot
-from sampan._graph.trace import Trace, Type, active, current, host, refuse
-from sampan._types import INEXACT
+from sampan._graph.trace import Trace, Type, active, current, refuse
 from sampan._types import dtype as DType
 
 Action = Callable[[], Any]
 
 _MAX_DEPTH = 40
 _MAX_PASSES = 12
+
+
+def nothing() -> None:
+    """Stand for a side that is left out."""
 
 
 def truth(value: Any) -> Any:
@@ -46,7 +50,7 @@ def truth(value: Any) -> Any:
         value = number(value)
     if is_a(value, Number):
         return value.to(bool)
-    return Varying(value).length() > 0 if varies(value) else bool(value)  # type: ignore[operator]
+    return Varying(value).length() > 0 if varies(value) else bool(value)
 
 
 @contextlib.contextmanager
@@ -70,7 +74,7 @@ def _watching(trace: Trace, roots: Iterable[Any]) -> Iterator[Snapshot]:
 
 @contextlib.contextmanager
 def _inside(trace: Trace, block: int) -> Iterator[list[bool]]:
-    """Record in a block. The list ends up with whether that spoiled something known."""
+    """Record in a block. Afterwards, the list holds whether that wrote to a tensor whose elements were known."""
     spoils: list[bool] = []
     trace.tracer.enter(block)
     try:
@@ -119,7 +123,7 @@ def _raise_later(error: Exception) -> None:
 def _is_deliberate(error: Exception) -> bool:
     """Tell a `raise` or an `assert` of the user's from a fault that tracing has met."""
     *_, (frame, _) = traceback.walk_tb(error.__traceback__)
-    if is_library(frame.f_globals.get("__name__")):
+    if is_library(module_of(frame)):
         return frame.f_code.co_name == "assert_"
     return any(each.opname == "RAISE_VARARGS" for each in dis.get_instructions(frame.f_code))
 
@@ -129,6 +133,20 @@ class _Side(NamedTuple):
     changes: dict[Place, Any]
     dead: Collection[Place]
     error: Exception | None
+
+    def value_in(self, place: Place, snapshot: Snapshot) -> Any:
+        """Return what this side leaves in a place."""
+        if self.error:
+            return MISSING
+        return self.changes[place] if place in self.changes else snapshot.original(place)
+
+
+class _Merge(NamedTuple):
+    """What the two sides leave in some places, and the form that covers both."""
+
+    form: Form
+    values: list[Any]
+    places: list[Place]
 
 
 def _trace_side(
@@ -151,6 +169,45 @@ def _trace_side(
         snapshot.restore()
 
 
+def _merge(place: Place, sides: list[_Side], snapshot: Snapshot, forms: Forms) -> _Merge:
+    values = [side.value_in(place, snapshot) for side in sides]
+    if any(side.error for side in sides):
+        form = forms.seal(Fixed(values[1] if sides[0].error else values[0]))
+    elif type(form := _cover(place, forms, *map(Fixed, values))) is Either:
+        # A value that is never used again is no reason for a Choice.
+        for i, side in enumerate(sides):
+            if place in side.dead and is_a(values[1 - i], Tensor):
+                form, values[i] = Array(Type.of(values[1 - i])), MISSING
+    return _Merge(form, values, [])
+
+
+def _join(trace: Trace, test: Number, sides: list[_Side], snapshot: Snapshot) -> None:
+    """Add the node that picks a side, and put its results in the places that either has changed."""
+    places = {place: None for side in sides for place in side.changes}
+    forms = _forms_for(snapshot, places)
+    # Two names for one object stay so.
+    by_values: dict[tuple[int, ...], _Merge] = {}
+    for place in places:
+        merge = _merge(place, sides, snapshot, forms)
+        by_values.setdefault(tuple(map(id, merge.values)), merge).places.append(place)
+    merges = by_values.values()
+
+    for i, side in enumerate(sides):
+        with _inside(trace, side.block):
+            trace.tracer.set_results([x for merge in merges for x in _leaves(merge.form, merge.values[i], forms)])
+    kinds = [each for merge in merges for each in merge.form.types()]
+    outputs = iter(trace.tracer.add_control([test.tensor], [side.block for side in sides], kinds))
+    if sides[0].error and sides[1].error:
+        raise sides[0].error
+    for merge in merges:
+        value = merge.form.build(outputs)
+        for place in merge.places:
+            place.write(value)
+    for i, side in enumerate(sides):
+        live = [merge for merge in merges if set(merge.places) - set(side.dead)]
+        watch_copies(snapshot, [(merge.values[i], merge.places[0].read()) for merge in live], side.dead)
+
+
 def branch(
     test: Any,
     then: Action,
@@ -169,42 +226,7 @@ def branch(
     trace, result = active(), Cell(types.CellType(), "the result")
     with _watching(trace, roots) as snapshot:
         sides = [_trace_side(trace, snapshot, action, result, dead, defers) for action in (then, otherwise)]
-    places = {place: None for side in sides for place in side.changes}
-    forms = _forms_for(snapshot, places)
-
-    merged: dict[tuple[int, int], tuple[Form, list[Any], list[Place]]] = {}
-    for place in places:
-        values = [
-            MISSING if side.error else side.changes[place] if place in side.changes else snapshot.original(place)
-            for side in sides
-        ]
-        if any(side.error for side in sides):
-            form = forms.seal(Fixed(values[bool(sides[0].error)]))
-        elif type(form := _cover(place, forms, *map(Fixed, values))) is Either:
-            for i, side in enumerate(sides):
-                if place in side.dead and is_a(values[1 - i], Tensor):
-                    form, values[i] = Array(Type.of(values[1 - i])), MISSING
-        # Two names for one object stay so.
-        merged.setdefault((id(values[0]), id(values[1])), (form, values, []))[2].append(place)
-
-    for i, side in enumerate(sides):
-        with _inside(trace, side.block):
-            trace.tracer.set_results(
-                [x for form, values, _ in merged.values() for x in _leaves(form, values[i], forms)]
-            )
-    kinds = [each for form, _, _ in merged.values() for each in form.types()]
-    outputs = iter(trace.tracer.add_control([test.tensor], [side.block for side in sides], kinds))
-    if sides[0].error and sides[1].error:
-        raise sides[0].error
-    for form, _, names in merged.values():
-        value = form.build(outputs)
-        for place in names:
-            place.write(value)
-    for i, side in enumerate(sides):
-        live = [(values[i], names) for _, values, names in merged.values()]
-        watch_copies(
-            snapshot, [(old, names[0].read()) for old, names in live if set(names) - set(side.dead)], side.dead
-        )
+    _join(trace, test, sides, snapshot)
     return result.read()
 
 
@@ -251,7 +273,8 @@ def loop(test: Number, step: Action, roots: Iterable[Any], carried: Iterable[Pla
             if not unsettled and not spoils[0]:
                 _assign(state, trace.tracer.add_control([test.tensor, *first], [block], kinds))
                 watch_copies(snapshot, [(snapshot.original(place), place.read()) for place in state])
-                return watch_copies(snapshot, [(last[place], place.read()) for place in state])
+                watch_copies(snapshot, [(last[place], place.read()) for place in state])
+                return
     refuse(
         f"{', '.join(map(str, unsettled)) or 'something'} gets a new type, rank or structure in every round of a loop "
         "that depends on a tensor; keep it to a tensor of one rank, a number, or a flat list of those"
@@ -274,67 +297,3 @@ def _assign(state: dict[Place, Form], tensors: Iterable[Tensor]) -> None:
     leaves = iter(tensors)
     for place, form in state.items():
         place.write(form.build(leaves))
-
-
-# The functional forms, whose results are tensors
-
-
-def _as_tensors(value: Any) -> Any:
-    """Turn the numbers and choices in a result into tensors, as Paddle's `cond` and `while_loop` give them."""
-    if type(value) is Choice:
-        options = [_as_tensors(option) for option in value.options if not is_a(option, Number)]
-        if all(kinds := list(map(kind_of, value.options))):
-            return distribute(lambda x: _as_tensors(Number(as_tensor(x, KINDS[wider(*filter(None, kinds))]))), value)
-        like = max((x for x in options if is_a(x, Tensor)), key=lambda x: x.ndim, default=None)
-        if like is None or not all(is_a(x, Tensor) or kind_of(x) for x in value.options):
-            raise ValueError("(InvalidArgument) every path must give the same nesting of tensors")
-        dtypes = [x.dtype for x in options if is_a(x, Tensor)]
-        dtypes += [DType.FLOAT32] * (float in map(kind_of, value.options) and not INEXACT & {*dtypes})
-        widest = widest_dtype(dtypes)
-        return distribute(lambda x: _conformed(x, like.ndim, widest), value)
-    if is_a(value, Number):
-        return value.tensor.astype(KINDS[value.kind])
-    if type(value) is dict:
-        return {key: _as_tensors(item) for key, item in value.items()}
-    return type(value)(map(_as_tensors, value)) if type(value) in (list, tuple) else value
-
-
-def _conformed(x: Any, rank: int, dtype: DType) -> Tensor:
-    x = x.astype(dtype) if is_a(x, Tensor) else as_tensor(x, dtype)
-    return ops.unsqueeze(x, [0] * (rank - x.ndim))
-
-
-def _state_of(*functions: Callable[..., Any]) -> Sequence[Any]:
-    """In static mode, Python code runs once and for all, whatever branch it is in."""
-    return () if active().kind == "program" else functions
-
-
-def cond(pred: Any, true_fn: Action, false_fn: Action) -> Any:
-    """Trace `static.nn.cond`."""
-    convert = active().convert
-    # Both sides are built even if the test is known: they may create parameters.
-    test = Number(ops.cast(ops.reshape(pred, ()), DType.BOOL)) if is_a(pred, Tensor) else pred
-    return _as_tensors(branch(test, convert(true_fn), convert(false_fn), _state_of(true_fn, false_fn)))
-
-
-def while_loop(test: Callable[..., Any], body: Callable[..., Any], values: list[Any]) -> Any:
-    """Trace `static.nn.while_loop`."""
-    cells = [types.CellType(value) for value in values]
-    places = [Cell(cell, f"loop_vars[{i}]") for i, cell in enumerate(cells)]
-
-    def step() -> Any:
-        results = body(*(place.read() for place in places))
-        for place, value in zip(places, results, strict=True):
-            place.write(value)
-        return test(*results)
-
-    first = Number(as_tensor(truth(test(*values)), DType.BOOL))
-    loop(first, step, [*cells, *_state_of(test, body)], [place for place in places if is_a(place.read(), Tensor)])
-    return [_as_tensors(place.read()) for place in places]
-
-
-def by_mode(train_fn: Action, test_fn: Action) -> Any:
-    """Call `train_fn`. A Program also gets `test_fn`, for its `clone(for_test=True)`."""
-    if (trace := current()) is None or trace.kind != "program":
-        return train_fn()
-    return branch(Number(trace.emit("training", True, result=Type((), DType.BOOL))), train_fn, test_fn, ())

@@ -7,7 +7,7 @@ from operator import is_
 from typing import Any
 
 from sampan._graph.choice import Choice
-from sampan._graph.containers import take_apart
+from sampan._graph.containers import parts_of, take_apart
 from sampan._graph.places import Items, Place, is_a
 from sampan._graph.state import Snapshot
 from sampan._graph.trace import active
@@ -31,7 +31,7 @@ def _unchanged(*containers: Any) -> Callable[[], bool]:
     """Return a test of whether containers still hold what they do now."""
 
     def parts() -> list[Any]:
-        return [part for container in containers for part in (take_apart(container) or (None, []))[1]]
+        return [part for container in containers for part in parts_of(container)]
 
     before = parts()
     return lambda: len(now := parts()) == len(before) and all(map(is_, now, before))
@@ -48,13 +48,15 @@ def watch_copies(snapshot: Snapshot, merges: Iterable[tuple[Any, Any]], dead: Co
     holders = [each for each in (snapshot.holders(old) if old else ()) if each[0] not in dead]
     first: dict[int, Any] = {}
     for source, copy, around in copies:
-        twin = first.setdefault(id(source), copy)
         others = [(place, value) for place, value in holders if id(value) in around and id(place.holder) not in around]
-        if twin is not copy or others:
-            _watch(source if twin is copy else twin, copy, others if twin is copy else None)
+        if (twin := first.setdefault(id(source), copy)) is not copy:
+            _watch(twin, copy, None)
+        elif others:
+            _watch(source, copy, others)
 
 
 def _watch(original: Any, copy: Any, holders: list[tuple[Place, Any]] | None) -> None:
+    """Expect that neither of two changes, or else that the places which held the original have all let go of it."""
     unchanged = _unchanged(original, copy)
     active().expect(
         lambda: unchanged() or (holders is not None and not any(_holds(*each) for each in holders)),

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import dataclasses
 import enum
-import sys
 import types
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -15,12 +14,12 @@ from typing import Any
 
 from sampan._C import Tensor, ops
 from sampan._graph.choice import Choice
-from sampan._graph.containers import BUILT_IN, Skeleton, take_apart
+from sampan._graph.containers import BUILT_IN, Skeleton, parts_of, take_apart
 from sampan._graph.lists import Splice, common_shape, item_type, pack, varies
 from sampan._graph.names import is_library
 from sampan._graph.number import KINDS, Number, as_tensor, kind_of, wider
-from sampan._graph.places import is_a
-from sampan._graph.trace import Type, active, current, is_traced_value, refuse
+from sampan._graph.places import is_a, is_array, is_traced_value
+from sampan._graph.trace import Type, active, current, refuse
 from sampan._types import dtype as DType
 
 Leaves = list[Tensor | None]
@@ -149,12 +148,16 @@ class Record(Form):
     skeleton: Skeleton
     parts: tuple[Form, ...]
 
+    @classmethod
+    def of(cls, skeleton: Skeleton, values: list[Any]) -> Record:
+        """Return the form of one container, with these very parts."""
+        return cls(skeleton, tuple(map(Fixed, values)))
+
     def types(self) -> list[Type]:
         return [each for part in self.parts for each in part.types()]
 
     def leaves(self, value: Any, forms: Forms) -> Leaves:
-        _, parts = take_apart(value) or (None, [])
-        return [x for form, part in zip(self.parts, parts, strict=True) for x in form.leaves(part, forms)]
+        return [x for form, part in zip(self.parts, parts_of(value), strict=True) for x in form.leaves(part, forms)]
 
     def build(self, leaves: Iterator[Any]) -> Any:
         return self.skeleton.build([part.build(leaves) for part in self.parts])
@@ -236,7 +239,7 @@ class Forms:
         if varies(value):
             return Many(type(value), *item_type(value))
         if (is_a(value, BUILT_IN) or (not self.is_old(value) and holds_traced(value))) and (found := take_apart(value)):
-            return Record(found[0], tuple(map(Fixed, found[1])))
+            return Record.of(*found)
         return form
 
     def seal(self, form: Form) -> Form:
@@ -251,22 +254,18 @@ class Forms:
         """Open a form for the edge of a graph: every tensor is a leaf, and what was made inside is made each time."""
         if type(form) is Fixed:
             value = form.value
-            if type(value) in (set, deque, getattr(sys.modules.get("numpy"), "ndarray", None)) and not self.is_old(
-                value
-            ):
+            if (type(value) in (set, deque) or is_array(value)) and not self.is_old(value):
                 return Copied(value)
             is_container = is_a(value, BUILT_IN) and not (self._keeps_identity(form) and not holds_traced(value))
             if is_a(value, Tensor) or is_traced_value(value) or varies(value):
                 form = self.open(form)
             elif (is_container or self._is_users_new(value) or holds_traced(value)) and (found := take_apart(value)):
-                form = Record(found[0], tuple(map(Fixed, found[1])))
+                form = Record.of(*found)
         return Record(form.skeleton, tuple(map(self.expose, form.parts))) if type(form) is Record else form
 
     def _is_users_new(self, value: Any) -> bool:
-        is_data = is_a(value, types.SimpleNamespace) or not (
-            is_library(type(value).__module__) or is_a(value, enum.Enum)
-        )
-        return is_data and not self.is_old(value) and not callable(value)
+        is_users = not is_library(type(value).__module__) and not is_a(value, enum.Enum)
+        return (is_users or is_a(value, types.SimpleNamespace)) and not self.is_old(value) and not callable(value)
 
     def _keeps_identity(self, form: Form) -> bool:
         """Tell an object from before, whose later changes must be seen through every name that it has."""

@@ -11,29 +11,44 @@ from typing import Any
 
 from sampan._C import Tensor, ops
 from sampan._errors import public_caller
-from sampan._graph.control import branch, by_mode, while_loop
+from sampan._graph.control import branch
 from sampan._graph.forms import holds_traced
+from sampan._graph.functional import by_mode, while_loop
+from sampan._graph.host import host
 from sampan._graph.lists import Splice, Varying, varies
-from sampan._graph.names import is_library
+from sampan._graph.names import is_library, is_sampans, module_of
 from sampan._graph.number import KINDS, Length, Number, as_tensor, kind_of, number, widest_dtype
 from sampan._graph.places import Cell, is_a
 from sampan._graph.spelling import spell
-from sampan._graph.trace import active, current, host, is_symbolic, refuse, tracing, unchanged
+from sampan._graph.trace import active, current, holds_symbolic, is_symbolic, refuse, tracing, unchanged
 from sampan._types import Size, dtype_name
 from sampan._types import dtype as DType
 
-__all__ = ["Varying", "active", "branch", "by_mode", "host", "refuse", "tracing", "varies", "while_loop"]
+# The rest of Sampan reaches these through this module too.
+__all__ = [
+    "Varying",
+    "active",
+    "branch",
+    "by_mode",
+    "holds_symbolic",
+    "host",
+    "refuse",
+    "tracing",
+    "varies",
+    "while_loop",
+]
 
-_REMEDIES = {
-    "numpy": "NumPy and Python cannot read a tensor whose elements are known only when the graph runs; "
-    "use Paddle's functions, or return the tensor and read it outside",
-}
+_UNREADABLE = (
+    "NumPy and Python cannot read a tensor whose elements are known only when the graph runs; "
+    "use Paddle's functions, or return the tensor and read it outside"
+)
+_MAX_ITEMS = 4096  # Each takes several nodes.
 
 
 def locate() -> str:
     """Say which line of the user's is running."""
     frame: FrameType = sys._getframe(1)
-    while frame.f_back is not None and is_library(frame.f_globals.get("__name__")):
+    while frame.f_back is not None and is_library(module_of(frame)):
         frame = frame.f_back
     return f"{frame.f_code.co_filename}:{frame.f_lineno}".encode(errors="replace").decode()
 
@@ -42,16 +57,14 @@ def _gets_numbers(x: Tensor, reader: FrameType) -> bool:
     """In static mode the user's code sees -1 for an unknown length, as in Paddle."""
     if (trace := current()) is None or not trace.holds(x):
         return False
-    return trace.kind != "program" or trace.convert is not unchanged or _is_sampan(reader)
-
-
-def _is_sampan(frame: FrameType) -> bool:
-    module = frame.f_globals.get("__name__", "")
-    return is_library(module) and module.startswith("sampan.") and not module.startswith("sampan.static._")
+    if trace.kind != "program" or trace.convert is not unchanged:
+        return True
+    return is_sampans(module := module_of(reader)) and not str(module).startswith("sampan.static._")
 
 
 def _lengths(x: Tensor) -> Size:
-    return Size(Length(x, axis) if length == -1 else length for axis, length in enumerate(x._traced_shape))  # type: ignore[misc]
+    found: list[Any] = [Length(x, axis) if length == -1 else length for axis, length in enumerate(x._traced_shape)]
+    return Size(found)
 
 
 def lengths(x: Tensor) -> Any:
@@ -99,8 +112,8 @@ def integer(value: Any) -> Any:
 
 def items(x: Tensor) -> Any:
     """Do `tolist` for a symbolic tensor."""
-    if -1 in x._traced_shape or x._count > 4096:
-        refuse(_REMEDIES["numpy"])
+    if -1 in x._traced_shape or x._count > _MAX_ITEMS:
+        refuse(_UNREADABLE)
     return number(x) if x.ndim == 0 else [items(row) for row in x]
 
 
@@ -126,10 +139,11 @@ def describe(x: Tensor) -> str:
 
 def check_use(x: Tensor, use: str) -> None:
     """Refuse what needs a real tensor, or its place on the tape."""
-    if is_symbolic(x) or (use != "numpy" and active().kind != "program"):
-        refuse(
-            _REMEDIES.get(use, f"{use} cannot be part of a graph; use it outside, or take gradients with paddle.grad")
-        )
+    if use == "numpy":
+        if is_symbolic(x):
+            refuse(_UNREADABLE)
+    elif is_symbolic(x) or active().kind != "program":
+        refuse(f"{use} cannot be part of a graph; use it outside, or take gradients with paddle.grad")
 
 
 def convert(function: Any) -> Any:
@@ -184,11 +198,6 @@ def add_hook(x: Tensor, hook: Callable[..., Any]) -> Callable[[], bool]:
     active().expect(is_bound_already, "this hook uses a variable that is assigned later; give it one of its own")
     host(register_hook, x, traced, hook.__defaults__ if is_function else None)
     return lambda: refuse("a hook that a graph registers cannot be removed; register it outside the converted function")
-
-
-def holds_symbolic(data: Any) -> bool:
-    """Tell whether nested lists hold what NumPy could not read."""
-    return any(map(holds_symbolic, data)) if is_a(data, (list, tuple)) else is_symbolic(data)
 
 
 def to_tensor(data: Any, dtype: DType | None, default: DType) -> Tensor:

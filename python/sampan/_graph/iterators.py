@@ -66,11 +66,9 @@ def barred(snapshot: Snapshot, fault: str, outer: Snapshot | None = None, spare_
         if wires:
             innermost.exchange(wires)
 
-    snapshot.observers.append(bar)
     try:
-        bar(snapshot)
-        yield
+        with snapshot.observed_by(bar):
+            yield
     finally:
-        snapshot.observers.remove(bar)
         if wires:
             snapshot.exchange({id(wire): wire._iterator for wire in wires.values()})

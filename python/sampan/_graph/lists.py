@@ -18,12 +18,12 @@ from sampan._graph.spelling import spell
 from sampan._graph.trace import Type, active, refuse
 from sampan._types import dtype as DType
 
-ALLOWED = "append, extend, pop, index, slice, loop over, len(), paddle.concat and paddle.stack"
+_ALLOWED = "append, extend, pop, index, slice, loop over, len(), paddle.concat and paddle.stack"
 
 
 def refuse_use(use: str) -> NoReturn:
     """Refuse what such a list cannot do."""
-    refuse(f"{use} needs the length of a list, which depends on a tensor; such a list allows only {ALLOWED}")
+    refuse(f"{use} needs the length of a list, which depends on a tensor; such a list allows only {_ALLOWED}")
 
 
 class Splice:
@@ -45,9 +45,9 @@ class Splice:
         return spell("...")
 
 
-def varies(value: object) -> bool:
+def varies(value: Any) -> bool:
     """Tell whether a value is a list or a tuple of unknown length."""
-    return type(value) in (list, tuple) and Splice in map(type, value)  # type: ignore[call-overload]
+    return type(value) in (list, tuple) and Splice in map(type, value)
 
 
 def common_shape(a: Sequence[int], b: Sequence[int]) -> tuple[int, ...]:
@@ -91,7 +91,7 @@ class Varying:
     def _emit(self, op: str, *arguments: Any, result: Type) -> Tensor:
         return active().emit(op, pack(self.items, self.type), *arguments, result=result)
 
-    def length(self) -> Number:
+    def length(self) -> Any:
         """Do `len()`."""
         return Number(self._emit("list_length", result=Type((), DType.INT64)))
 
@@ -120,8 +120,11 @@ class Varying:
     def pop(self, index: Any = -1) -> Any:
         """Remove an item, and return it."""
         item = self[index]
-        position = -1 if type(index) is int and index == -1 else index % self.length()
-        self.items[:] = self[:position] + ([] if type(position) is int else self[position + 1 :])
+        if type(index) is int and index == -1:
+            self.items[:] = self[:-1]
+        else:
+            position = index % self.length()
+            self.items[:] = self[:position] + self[position + 1 :]
         return item
 
     def __iter__(self) -> Iterator[Any]:

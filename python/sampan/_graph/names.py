@@ -6,13 +6,15 @@ import dis
 import functools
 import os
 import sys
-from types import CodeType, FunctionType
+import traceback
+from collections.abc import Iterator
+from types import CodeType, FrameType, FunctionType
 from typing import NamedTuple
 
 from sampan._graph.places import class_dict
 
 _STANDARD = os.path.dirname(os.__file__)
-_CONSTRUCTORS = frozenset({"__init__", "__new__", "__post_init__"})
+CONSTRUCTORS = frozenset({"__init__", "__new__", "__post_init__"})
 _REFLECTION = frozenset({"getattr", "hasattr", "setattr", "delattr", "vars", "attrgetter", "methodcaller"})
 
 
@@ -29,6 +31,21 @@ def is_library(module: str | None) -> bool:
         file = _file_of(module)
         return not file.endswith(".py") or file.startswith(_STANDARD)
     return package in ("sampan", "numpy") and not str(module).startswith("sampan._demo")
+
+
+def is_sampans(module: str | None) -> bool:
+    """Tell whether the module of this name is part of Sampan."""
+    return is_library(module) and str(module).startswith("sampan.")
+
+
+def module_of(frame: FrameType) -> str | None:
+    """Name the module whose code a frame runs."""
+    return frame.f_globals.get("__name__")
+
+
+def users_frames() -> Iterator[FrameType]:
+    """Go through the frames on the stack that are no library's, from the innermost."""
+    return (frame for frame, _ in traceback.walk_stack(sys._getframe(1)) if not is_library(module_of(frame)))
 
 
 def is_installed(module: str | None) -> bool:
@@ -56,10 +73,10 @@ def names_in(code: CodeType) -> Names:
         if instruction.opname == "IMPORT_NAME":
             imports.add(instruction.argval)
         elif instruction.opname.endswith(("_GLOBAL", "_NAME", "_GLOBALS")):
-            # The others are pytest's, from its rewriting of asserts, and lead to all of pytest.
+            # pytest's rewritten asserts have globals that are not identifiers, and lead to all of pytest.
             variables.update(filter(str.isidentifier, [instruction.argval]))
         # A constructor sets the attributes of a new object only.
-        elif instruction.opname != "STORE_ATTR" or code.co_name not in _CONSTRUCTORS:
+        elif instruction.opname != "STORE_ATTR" or code.co_name not in CONSTRUCTORS:
             attributes.add(instruction.argval)
     reflects |= bool(_REFLECTION & variables or {"__dict__", "__getattribute__", "attrgetter"} & attributes)
     if reflects:

@@ -85,6 +85,7 @@ class Number:
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
+        """What `isinstance` goes by."""
         return self.kind
 
     def _operand(self) -> Tensor:
@@ -200,10 +201,20 @@ def _with_tensor(value: Number, x: Tensor, divides: bool) -> Tensor:
 
 def _simplified(function: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
     """Return the result for two ints or two bools if a plain one settles it, so that no node is needed."""
-    for plain, other in ((b, a), (a, b))[: 2 if function in _COMMUTATIVE else 1]:
+    for plain, other in [(b, a), (a, b)] if function in _COMMUTATIVE else [(b, a)]:
         if type(plain) in (int, bool) and (key := (function, type(plain), plain)) in _SETTLED:
             return other if _SETTLED[key] is None else _SETTLED[key]
     return None
+
+
+def _whole_power(base: Any, exponent: Any) -> Any:
+    """Do `**` for ints, which gives a float if the exponent turns out to be negative."""
+    from sampan._graph.control import branch  # Branches make Numbers.
+
+    def power(kind: type) -> Number:
+        return Number(as_tensor(base, KINDS[kind]) ** as_tensor(exponent, KINDS[kind]))
+
+    return branch(exponent < 0, lambda: power(float), lambda: power(int), ())
 
 
 def combine(function: Callable[[Any, Any], Any], a: Any, b: Any, at_least: type, op: Any = None) -> Any:
@@ -222,12 +233,7 @@ def combine(function: Callable[[Any, Any], Any], a: Any, b: Any, at_least: type,
     if first is second is not float and (simple := _simplified(function, a, b)) is not None:
         return simple
     if function is operator.pow and wider(first, second) is int and isinstance(b, Number) and b.guess is None:
-        from sampan._graph.control import branch
-
-        def power(kind: type) -> Number:
-            return Number(as_tensor(a, KINDS[kind]) ** as_tensor(b, KINDS[kind]))
-
-        return branch(b < 0, lambda: power(float), lambda: power(int), ())  # type: ignore[operator]
+        return _whole_power(a, b)
     negative_power = function is operator.pow and not isinstance(b, Number) and b < 0
     dtype = KINDS[wider(first, second, float if negative_power else at_least)]
     return Number(op(as_tensor(a, dtype), as_tensor(b, dtype)), _guess(function, a, b))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import gc
 import reprlib
+import sys
 import threading
 from collections import OrderedDict, deque
 from types import MemberDescriptorType
@@ -21,11 +22,23 @@ class _Missing:
 
 
 MISSING: Any = _Missing()
+# Where a Layer lists the buffers that it does not save.
+TRANSIENT = "_non_persistable_buffer_names_set"
 
 
 def is_a(value: object, kinds: type | tuple[type, ...]) -> bool:
     """Do `isinstance` without asking the value, which may fake its `__class__`."""
     return issubclass(type(value), kinds)
+
+
+def is_array(value: object) -> bool:
+    """Tell a plain NumPy array, without loading NumPy."""
+    return type(value) is getattr(sys.modules.get("numpy"), "ndarray", None)
+
+
+def is_traced_value(value: object) -> bool:
+    """Tell whether a value is a Number, a Choice or a Splice."""
+    return hasattr(type(value), "_is_traced_value")
 
 
 def class_dict(cls: type) -> dict[str, Any]:
@@ -172,13 +185,13 @@ class Member(Attribute):
     def write(self, value: Any) -> None:
         """Put the value in the table for its type. One that may stand for a member stays in the member's table."""
         state, name, home = self.table, self.name, self._home()
-        transient = state.get("_non_persistable_buffer_names_set", set())
+        transient = state.get(TRANSIENT, set())
         if is_a(value, (Parameter, Tree)):
             table = state["_sub_layers" if is_a(value, Tree) else "_parameters"]
         elif is_a(value, Tensor) and (home is None or home is state["_sub_layers"]):
             table = state["_buffers"]
             transient.add(name)
-        elif value is None or is_a(value, Tensor) or getattr(type(value), "_is_traced_value", False):
+        elif value is None or is_a(value, Tensor) or is_traced_value(value):
             table = home
         else:
             table = None

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any, NamedTuple
 
-from sampan._graph.names import is_library
+from sampan._graph.names import is_library, module_of
 from sampan._graph.trace import current, refuse
 
 _ENDS_STATEMENT = ("STORE_", "POP_", "RETURN_", "RAISE_")
@@ -28,7 +28,7 @@ def spell(description: str) -> str:
     while frame is not None:
         if _is_raising(frame):
             return description
-        if not is_library(frame.f_globals.get("__name__")):
+        if not is_library(module_of(frame)):
             break
         frame = frame.f_back
     refuse("a value that is known only when the graph runs is turned into text; pass it straight to print()")

@@ -5,13 +5,11 @@ from __future__ import annotations
 from collections.abc import Container, Iterator
 from typing import Any, NamedTuple
 
-from sampan._graph.places import MISSING, ClassAttribute, Global, Member, Place, base_of
+from sampan._graph.places import MISSING, TRANSIENT, ClassAttribute, Global, Items, Member, Place, base_of
 
 ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes, range, type(Ellipsis), type(MISSING)})
 # Where an object keeps the graphs of its converted methods.
 GRAPHS = "_static_functions"
-
-TRANSIENT = "_non_persistable_buffer_names_set"
 _BOOKKEEPING = frozenset({GRAPHS, TRANSIENT, "_full_name", "_hook_count", "_state_dict_hooks"})
 
 
@@ -25,6 +23,11 @@ class Store(NamedTuple):
     position: int  # Among the snapshot's views. A dict has two: its keys, and then its values.
     wanted: frozenset[str] | None  # The keys that count whether or not code names them; None for all.
     named: bool  # The attributes that code names count.
+
+    @property
+    def span(self) -> slice:
+        """Where its views are among the snapshot's."""
+        return slice(self.position, self.position + (1 if self.kind is Items else 2))
 
     def place(self, name: Any = None) -> Place:
         """Return the place for a key, or for the whole of a sequence."""
@@ -50,6 +53,11 @@ class Overridden:
         return self.base.__iter__(self.sequence)
 
 
+def is_special(name: object) -> bool:
+    """Tell a name such as `__add__`."""
+    return str(name)[:2] == str(name)[-2:] == "__"
+
+
 def is_graphs(key: Any) -> bool:
     """Tell the key under which an object keeps its graphs."""
     return type(key) is str and key == GRAPHS
@@ -58,5 +66,5 @@ def is_graphs(key: Any) -> bool:
 def is_bookkeeping(store: Store, key: Any) -> bool:
     """Tell a key on which no result depends."""
     if store.kind is ClassAttribute:
-        return key[:2] == key[-2:] == "__" and key not in (store.wanted or ())
+        return is_special(key) and key not in (store.wanted or ())
     return is_graphs(key) or (store.kind is Member and key in _BOOKKEEPING)

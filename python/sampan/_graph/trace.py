@@ -4,23 +4,29 @@ from __future__ import annotations
 
 import contextlib
 import copy
-import sys
 import threading
-import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NoReturn
 
 from sampan import _C
 from sampan._C import Tensor
-from sampan._graph.names import is_library
+from sampan._graph.names import users_frames
+from sampan._graph.places import is_a, is_traced_value
 from sampan._types import dtype as DType
 
 if TYPE_CHECKING:
     from sampan._graph.state import Snapshot
 
 
+Line = tuple[str, int]  # A file, and a line's number.
+
+
 class Unconvertible(BaseException):
     """Something that a graph cannot hold. It is no `Exception`, so that the traced code does not catch it."""
+
+    def __init__(self, text: str, line: Line | None = None) -> None:
+        super().__init__(text)
+        self.line = line  # The line at fault, where the traceback does not show it.
 
 
 class _NotInProgram(Unconvertible, TypeError):
@@ -61,12 +67,13 @@ class Trace:
         self.roots: list[tuple[Any, str]] = []
         # What the graph calls. It holds them only weakly, so that a cycle through them can be collected.
         self.hosts: list[Callable[..., Any]] = []
-        self.depth = 0
-        self.handlers = 0
+        self.depth = 0  # The branches and loops around the present op.
+        self.handlers = 0  # The `try` statements around it that may catch an error.
+        # Until one of these exists, converted code need not look for them.
         self.has_choices = self.has_splices = False
         # The handles of the tensors that may turn out to be other ones, such as what a branch chooses.
         self.aliases: set[int] = set()
-        self._expectations: list[tuple[Callable[[], bool], str, tuple[str, int] | None]] = []
+        self._expectations: list[tuple[Callable[[], bool], str, Line | None]] = []
 
     def input(self, shape: Sequence[int], dtype: DType, stop_gradient: bool, is_leaf: bool = True) -> Tensor:
         """Add a placeholder."""
@@ -91,19 +98,14 @@ class Trace:
 
     def expect(self, holds: Callable[[], bool], text: str) -> None:
         """Refuse the user's present line, unless something holds when the function has ended."""
-        frames = traceback.walk_stack(sys._getframe())
-        lines = (
-            (frame.f_code.co_filename, n) for frame, n in frames if not is_library(frame.f_globals.get("__name__"))
-        )
+        lines = ((frame.f_code.co_filename, frame.f_lineno) for frame in users_frames())
         self._expectations.append((holds, text, next(lines, None)))
 
     def compile(self, outputs: Sequence[Tensor | None]) -> _C.Function:
         """Return what computes `outputs`, and has all the effects that were recorded."""
         for holds, text, line in self._expectations:
             if not holds():
-                error = (_NotInProgram if self.kind == "program" else Unconvertible)(text)
-                vars(error)["line"] = line
-                raise error
+                raise (_NotInProgram if self.kind == "program" else Unconvertible)(text, line)
         function = self.tracer.compile(outputs)
         function.hosts = list(self.hosts)
         return function
@@ -177,11 +179,6 @@ def refuse(text: str) -> NoReturn:
     raise error
 
 
-def is_traced_value(value: object) -> bool:
-    """Tell whether a value is a Number, a Choice or a Splice."""
-    return hasattr(type(value), "_is_traced_value")
-
-
 def is_symbolic(value: object) -> bool:
     """Tell whether a value is known only when the graph runs. In static mode, real tensors can be read."""
     if not issubclass(type(value), Tensor):
@@ -191,24 +188,6 @@ def is_symbolic(value: object) -> bool:
     return x._is_symbolic or (trace is not None and trace.kind != "program" and not trace.holds(x))
 
 
-def host(function: Callable[..., Any], *args: Any, like: Any = None, values_only: bool = False) -> Any:
-    """Call `function` whenever the graph runs, with real values in `args`. `like` describes the tensors of its result.
-
-    With `values_only` it has no result and takes no notice of the tape, so the graph can still be planned.
-    """
-    from sampan._graph.nest import flatten
-
-    leaves, arguments = flatten(args)
-    # One tensor must arrive as one object.
-    distinct = list({id(x): x for x in leaves}.values())
-    position = {id(x): i for i, x in enumerate(distinct)}
-    positions = [position[id(x)] for x in leaves]
-    _, result = flatten(like)
-
-    def run(given: list[Any]) -> list[Tensor | None]:
-        returned = function(*arguments.fill([given[i] for i in positions]))
-        return [] if like is None else flatten(returned)[0]
-
-    name = getattr(function, "__name__", "host").strip("_<>")
-    active().hosts.append(run)
-    return result.rebuild(active().tracer.add_host(name, run, distinct, result.types(), values_only))
+def holds_symbolic(data: Any) -> bool:
+    """Tell whether such a value is anywhere in nested lists."""
+    return any(map(holds_symbolic, data)) if is_a(data, (list, tuple)) else is_symbolic(data)

@@ -17,12 +17,12 @@ import sampan
 from sampan._C import Tensor
 from sampan._graph import control
 from sampan._graph.forms import holds_traced
-from sampan._graph.hooks import holds_symbolic
+from sampan._graph.host import host
 from sampan._graph.lists import Varying, varies
 from sampan._graph.names import is_library
 from sampan._graph.number import Number, combine, kind_of
 from sampan._graph.places import is_a
-from sampan._graph.trace import active, current, host, is_symbolic, refuse
+from sampan._graph.trace import active, current, holds_symbolic, is_symbolic, refuse
 from sampan.jit._rewrite import is_block
 from sampan.tensor.array import array_length, array_read, array_write
 from sampan.tensor.manipulation import tensor_array_to_tensor

@@ -15,8 +15,8 @@ from itertools import takewhile
 from typing import Any
 
 from sampan import _C
-from sampan._graph.names import is_library
-from sampan._graph.trace import Unconvertible
+from sampan._graph.names import is_library, module_of
+from sampan._graph.trace import Line, Unconvertible
 from sampan.jit import _settings
 from sampan.jit._arguments import Call
 from sampan.jit._program import ConcreteProgram
@@ -35,7 +35,7 @@ _MISS: Any = object()
 def warn(text: str) -> None:
     """Warn at the line of the user's call."""
     frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
-    depth = sum(1 for _ in takewhile(lambda frame: is_library(frame.f_globals.get("__name__")), frames))
+    depth = sum(1 for _ in takewhile(lambda frame: is_library(module_of(frame)), frames))
     warnings.warn(f"to_static: {text}", stacklevel=depth + 1)
 
 
@@ -164,7 +164,8 @@ class ProgramCache:
         if self._full and not isinstance(error, Unconvertible):
             return cleaned(error)
         reason = str(error) if isinstance(error, Unconvertible) else f"{type(error).__name__}: {error}"
-        if line := vars(error).get("line") or user_line(error) or self._first_line():
+        blamed = error.line if isinstance(error, Unconvertible) else None
+        if line := blamed or user_line(error) or self._first_line():
             reason += f'\n  File "{line[0]}", line {line[1]}\n    {linecache.getline(*line[:2]).strip()}'
         if not self._full:
             return Eager(reason)
@@ -172,6 +173,6 @@ class ProgramCache:
         refusal.__suppress_context__ = True
         return cleaned(refusal.with_traceback(error.__traceback__))
 
-    def _first_line(self) -> tuple[str, int] | None:
+    def _first_line(self) -> Line | None:
         code = getattr(inspect.unwrap(self._function), "__code__", None)
         return code and (code.co_filename, code.co_firstlineno)

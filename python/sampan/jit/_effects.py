@@ -49,6 +49,7 @@ _NOT_CLOCKS = frozenset({"sleep", "strptime"})
 _WORLDLY = frozenset({"sampan.framework.random", "sampan.framework.io"})
 _SETTERS = frozenset({"set_default_dtype", "set_flags", "set_printoptions", "set_device"})
 
+_REPLACED = "it has replaced the profile function, by which a trace follows its calls; profile it from outside"
 _MEMOIZED = type(functools.cache(len))
 
 _DRAW_OUTSIDE = "draw it outside and pass it in as a tensor, or use a random op such as paddle.rand"
@@ -154,25 +155,26 @@ class Watcher:
     @contextlib.contextmanager
     def watching(self) -> Iterator[None]:
         """Watch the code in a `with` block."""
-        # A finalizer would look like a call from whatever code it interrupted.
+        try:
+            with self._snapshot.observed_by(self._look_around), self._profiling():
+                yield
+                if sys.getprofile() != self._see:
+                    refuse(_REPLACED)
+                self._check_numpy()
+        finally:
+            self._numpy.undo()
+
+    @contextlib.contextmanager
+    def _profiling(self) -> Iterator[None]:
         profiler, collecting = sys.getprofile(), gc.isenabled()
-        self._look_around(self._snapshot)
-        self._snapshot.observers.append(self._look_around)
-        gc.disable()
+        gc.disable()  # A finalizer would look like a call from whatever code it interrupted.
         sys.setprofile(self._see)
         try:
             yield
-            if sys.getprofile() != self._see:
-                refuse(
-                    "it has replaced the profile function, by which a trace follows its calls; profile it from outside"
-                )
-            self._check_numpy()
         finally:
             if self._disarm:
                 self._disarm()
             _resume(profiler)
-            self._snapshot.observers.remove(self._look_around)
-            self._numpy.undo()
             if collecting:
                 gc.enable()
 

@@ -15,7 +15,7 @@ from typing import Any
 from sampan._C import Tensor
 from sampan._graph import control
 from sampan._graph.choice import Choice, distribute
-from sampan._graph.control import Action, truth
+from sampan._graph.control import Action, nothing, truth
 from sampan._graph.iterators import ON_SOME_PATHS, Tripwire
 from sampan._graph.lists import varies
 from sampan._graph.number import Number, as_tensor
@@ -29,10 +29,6 @@ from sampan.jit._builtins import Indexed, as_indexed
 _LONG = 256
 _LONG_WITH_EXIT = 16
 _MAX_GUARDED_ROUNDS = 1024
-
-
-def _nothing() -> None:
-    pass
 
 
 def _endless(first: Any, second: Any) -> Indexed:
@@ -102,7 +98,7 @@ class Flow:
 
     def result(self) -> Any:
         """Return what the function does."""
-        return control.branch(self._returned.read(), self._value.read, _nothing, ())
+        return control.branch(self._returned.read(), self._value.read, nothing, ())
 
     @contextlib.contextmanager
     def cancelling(self) -> Iterator[None]:
@@ -123,7 +119,7 @@ class Flow:
     def _dead(self) -> list[Cell]:
         return self._variables if self._returned.read() is True else []
 
-    def proceed(self, block: Action, exited: Action = _nothing) -> Any:
+    def proceed(self, block: Action, exited: Action = nothing) -> Any:
         """Run a block unless an exit is under way."""
         pending = self._pending()
         if not pending or any(flag.read() is True for flag in pending):
@@ -144,7 +140,7 @@ class Flow:
 
     # Statements
 
-    def branch(self, test: Any, then: Action, otherwise: Action = _nothing) -> None:
+    def branch(self, test: Any, then: Action, otherwise: Action = nothing) -> None:
         """Do `if`."""
         control.branch(test, then, otherwise, [then, otherwise], self._dead)
 

@@ -101,7 +101,7 @@ class ConcreteProgram:
             if (failure := self._trace.failure) is None:
                 raise
             if watcher.blamed:
-                vars(failure)["line"] = watcher.blamed
+                failure.line = watcher.blamed
             raise failure from failure.__cause__ if failure is error else None
         finally:
             kept = [x for cache, misses in watcher.memoized for x in self._take_from(cache, misses, snapshot)]

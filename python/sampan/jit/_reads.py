@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from sampan._graph.names import is_library
+from sampan._graph.names import is_library, is_sampans, module_of
 from sampan._graph.places import MISSING, Attribute, Member, Place, class_dict, is_a
 from sampan._graph.state import Snapshot
 from sampan.framework.parameter import Parameter
@@ -33,37 +33,32 @@ class Reads:
         found, stores, seen = self._found, self._snapshot.stores, 0
 
         def __getattribute__(holder: object, name: str) -> Any:
-            if name != "__dict__" or not _is_sampans(sys._getframe(1).f_globals.get("__name__")):
+            if name != "__dict__" or not is_sampans(module_of(sys._getframe(1))):
                 value = object.__getattribute__(holder, "__dict__").get(name, MISSING)
                 found.setdefault((id(holder), name), {})[id(value)] = value
             return object.__getattribute__(holder, name)
 
         def hook_classes(innermost: Snapshot) -> None:
             nonlocal seen
-            new = [
-                type(store.holder) for store in itertools.islice(stores.values(), seen, None) if store.kind is Attribute
-            ]
+            new = [store for store in itertools.islice(stores.values(), seen, None) if store.kind is Attribute]
             seen = len(stores)
-            classes: list[type] = [Tree, *filter(_is_plain, new)]
+            classes: list[type] = [Tree, *filter(_is_plain, (type(store.holder) for store in new))]
             for cls in classes:
                 if not any(_HOOK in class_dict(base) for base in cls.__mro__[:-1]):
                     type.__setattr__(cls, _HOOK, __getattribute__)
                     self._hooked.append(cls)
 
-        self._snapshot.observers.append(hook_classes)
         try:
-            hook_classes(self._snapshot)
-            yield
+            with self._snapshot.observed_by(hook_classes):
+                yield
         finally:
-            self._snapshot.observers.remove(hook_classes)
             for cls in self._hooked:
                 type.__delattr__(cls, _HOOK)
 
     def missed(self, place: Place) -> bool:
         """Tell whether the value that a place had before the trace is sure to have gone unseen."""
-        if type(place) not in (Attribute, Member) or any(
-            (id(place.holder), name) in self._found for name in _READS_ALL
-        ):
+        was_read_whole = any((id(place.holder), name) in self._found for name in _READS_ALL)
+        if was_read_whole or type(place) not in (Attribute, Member):
             return False
         bases = type(place.holder).__mro__[:-1]
         if not any(base in self._hooked for base in bases) or any(_HOOK in class_dict(base) for base in bases):
@@ -80,7 +75,3 @@ def _is_plain(cls: type) -> bool:
     bases = cls.__mro__[:-1]
     is_pythons = type(cls) is type and {"__dict__", "__weakref__"} <= class_dict(bases[-1]).keys()
     return is_pythons and not any(is_library(base.__module__) for base in bases)
-
-
-def _is_sampans(module: Any) -> bool:
-    return is_library(module) and str(module).startswith("sampan.")

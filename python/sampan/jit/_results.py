@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 from sampan._C import Tensor
 from sampan._graph.lists import varies
 from sampan._graph.nest import Template, flatten
-from sampan._graph.places import is_a
+from sampan._graph.places import is_a, is_traced_value
 from sampan._graph.state import Snapshot
 from sampan._graph.stores import ATOMS
-from sampan._graph.trace import is_traced_value, refuse
+from sampan._graph.trace import refuse
 from sampan._types import Size
 
 

@@ -16,13 +16,13 @@ from sampan._graph import control, spelling
 from sampan._graph.choice import Choice, distribute
 from sampan._graph.control import Action, truth
 from sampan._graph.forms import holds_traced
-from sampan._graph.hooks import holds_symbolic
+from sampan._graph.host import host
 from sampan._graph.lists import Varying, refuse_use, varies
 from sampan._graph.names import is_library
 from sampan._graph.number import Number
-from sampan._graph.places import is_a
+from sampan._graph.places import is_a, is_traced_value
 from sampan._graph.state import Snapshot
-from sampan._graph.trace import active, current, host, is_symbolic, is_traced_value, refuse
+from sampan._graph.trace import active, current, holds_symbolic, is_symbolic, refuse
 from sampan._types import Size
 from sampan._types import dtype as DType
 from sampan.jit import _builtins, _rewrite

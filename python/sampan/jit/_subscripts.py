@@ -9,11 +9,10 @@ from typing import Any
 from sampan._C import Tensor
 from sampan._graph import control
 from sampan._graph.choice import Choice, distribute
-from sampan._graph.hooks import holds_symbolic
 from sampan._graph.lists import Varying, varies
 from sampan._graph.number import Number, kind_of
 from sampan._graph.places import is_a
-from sampan._graph.trace import current, is_symbolic, refuse
+from sampan._graph.trace import current, holds_symbolic, is_symbolic, refuse
 from sampan.jit import _builtins
 
 

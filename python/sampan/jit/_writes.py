@@ -38,9 +38,7 @@ class Write(NamedTuple):
 
 def blame(place: Place, snapshot: Snapshot, text: str) -> Unconvertible:
     """Return a refusal that names the line which wrote a place."""
-    error = Unconvertible(text)
-    vars(error)["line"] = line_of_write(place, snapshot)
-    return error
+    return Unconvertible(text, line_of_write(place, snapshot))
 
 
 def _alike(a: Any, b: Any) -> bool:

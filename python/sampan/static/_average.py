@@ -8,7 +8,7 @@ from typing import Any
 
 from sampan._C import Tensor, ops
 from sampan._errors import invalid
-from sampan._graph.trace import host
+from sampan._graph.host import host
 from sampan.framework.mode import building_program, untraced
 from sampan.static._program import default_main_program
 from sampan.static._scope import global_scope

@@ -9,7 +9,7 @@ from typing import Any
 
 from sampan._C import Tensor, ops
 from sampan._errors import describe, invalid
-from sampan._graph.trace import host
+from sampan._graph.host import host
 from sampan._types import dtype
 from sampan.autograd import enable_grad, grad
 from sampan.framework.mode import building_program, untraced

@@ -9,7 +9,7 @@ from typing import Any
 from sampan import _C
 from sampan._C import Tensor, ops
 from sampan._errors import describe, invalid
-from sampan._graph.trace import host
+from sampan._graph.host import host
 from sampan._numpy import np
 from sampan._types import INEXACT, dtype_name
 from sampan.autograd import PyLayer, no_grad

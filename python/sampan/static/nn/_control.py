@@ -10,7 +10,8 @@ from typing import Any, cast
 from sampan import _C
 from sampan._C import Tensor
 from sampan._errors import describe, invalid
-from sampan._graph import control
+from sampan._graph import functional
+from sampan._graph.control import nothing
 from sampan._graph.trace import is_symbolic
 from sampan._types import INTEGERS
 from sampan._types import dtype as DType
@@ -40,13 +41,9 @@ def _predicate(op: str, pred: Any) -> Any:
     return pred
 
 
-def _nothing() -> None:
-    pass
-
-
 def _choose(pred: Any, true_fn: Branch, false_fn: Branch) -> Any:
     if _C.is_tracing():
-        return control.cond(pred, true_fn, false_fn)
+        return functional.cond(pred, true_fn, false_fn)
     return true_fn() if pred else false_fn()
 
 
@@ -60,7 +57,7 @@ def cond(
     """Return `true_fn()` if `pred` holds, and else `false_fn()`. In a graph, both must give the same nesting."""
     for branch in true_fn, false_fn:
         _require(branch is None or callable(branch), "cond", "a branch must be callable or None", branch)
-    return _choose(_predicate("cond", pred), true_fn or _nothing, false_fn or _nothing)
+    return _choose(_predicate("cond", pred), true_fn or nothing, false_fn or nothing)
 
 
 def _pairs(op: str, pairs: Sequence[Any], default: Branch | None) -> list[tuple[Any, Branch]]:
@@ -154,7 +151,7 @@ def while_loop(
         return results
 
     if _C.is_tracing():
-        return [*control.while_loop(test, _naming_once(step) if building_program() else step, [*loop_vars])]
+        return [*functional.while_loop(test, _naming_once(step) if building_program() else step, [*loop_vars])]
     values = [*loop_vars]
     while test(*values):
         values = step(*values)
