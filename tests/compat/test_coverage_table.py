@@ -9,9 +9,9 @@ def test_the_table_is_current(oracle):
 
 
 def test_placeholders_are_missing():
-    public = {"paddle": ["abs", "enable_static", "nothing"], "paddle.x": ["y"], "paddle.io": ["Dataset", *"x" * 30]}
+    public = {"paddle": ["abs", "pstring", "nothing"], "paddle.x": ["y"], "paddle.io": ["Dataset", *"x" * 30]}
     assert table(public).splitlines()[2:] == [
-        "| `paddle` | 1 of 3 | `enable_static`, `nothing` |",
+        "| `paddle` | 1 of 3 | `pstring`, `nothing` |",
         "| `paddle.x` | 0 of 1 | all |",
         "| `paddle.io` | 1 of 31 | 30 |",
     ]

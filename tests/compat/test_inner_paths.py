@@ -27,8 +27,7 @@ def unreachable(paddle):
 def test_every_listed_name_resolves_and_is_paddles(oracle):
     assert unreachable(sampan) == []
     only_with_a_gpu = [".device.empty_cache", ".device.memory_allocated", ".device.memory_reserved"]
-    only_in_paddle_2 = [".static.ExecutionStrategy"]
-    assert sorted(oracle.run(unreachable)) == [".alias_paddle", *only_with_a_gpu, *only_in_paddle_2]
+    assert sorted(oracle.run(unreachable)) == [".alias_paddle", *only_with_a_gpu]
 
 
 @pytest.mark.parametrize("path", ABSENT)

@@ -60,6 +60,12 @@ class Model(nn.Layer):
         return losses.reshape([-1, STEPS]).mean(axis=0).sum(), hidden, cell
 
 
+@pytest.fixture(autouse=True)
+def _unseeded_programs():
+    yield
+    paddle.framework.random._manual_program_seed(0)
+
+
 def train(full_graph, converts):
     paddle.seed(2020)
     paddle.framework.random._manual_program_seed(2020)

@@ -262,7 +262,7 @@ EXPORTS = {
         "static._metrics": "auc ctr_metric_bundle",
         "static._program": "Program default_main_program default_startup_program program_guard",
         "static._scope": "Scope global_scope scope_guard",
-        "static._strategy": "BuildStrategy CompiledProgram ExecutionStrategy cuda_places xpu_places",
+        "static._strategy": "BuildStrategy CompiledProgram cuda_places xpu_places",
         "static._variables": "create_global_var data",
         "static._weight_norm": "WeightNormParamAttr",
     },

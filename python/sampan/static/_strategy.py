@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Sequence
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from sampan._errors import describe, invalid
 from sampan.static._program import Program, as_program
@@ -29,13 +29,6 @@ class BuildStrategy:
     fuse_dot_product_attention = fuse_relu_depthwise_conv = fuse_resunit = fused_attention = fused_feedforward = False
 
 
-class ExecutionStrategy:
-    """Paddle 2's options for threads and for freeing memory."""
-
-    num_threads = 0
-    num_iteration_per_drop_scope = 100
-
-
 class CompiledProgram:
     """A program with its options. An `Executor` compiles every program, so this runs as the program itself does."""
 
@@ -44,19 +37,6 @@ class CompiledProgram:
         if not isinstance(build_strategy, BuildStrategy | None):
             raise invalid(f"CompiledProgram: expected a BuildStrategy, but got {describe(build_strategy)}", TypeError)
         self._build_strategy = build_strategy
-
-    def with_data_parallel(
-        self,
-        loss_name: str | None = None,
-        build_strategy: BuildStrategy | None = None,
-        exec_strategy: ExecutionStrategy | None = None,
-        share_vars_from: CompiledProgram | None = None,
-        places: Any = None,
-    ) -> CompiledProgram:
-        """Return this program, to be run on one place, as in Paddle 2."""
-        if isinstance(places, (list, tuple)) and len(places) != 1:
-            raise invalid(f"with_data_parallel: a program runs on one place, not {len(places)}", NotImplementedError)
-        return self
 
 
 def cuda_places(device_ids: Sequence[int] | None = None) -> NoReturn:
