@@ -16,6 +16,7 @@ namespace sampan::cpu {
 namespace {
 
 constexpr int64_t kGatheredRows = 8 * kStripRows;
+constexpr int64_t kColumnsAhead = 12;
 /// Multiply-adds that repay waking a thread.
 constexpr int64_t kThreadWork = 1 << 16;
 
@@ -26,6 +27,10 @@ void gather_strips(T* strips, Matrix<const T> a, int64_t rows, int64_t depth) {
   for (int64_t k = 0; k < depth; ++k) {
     const T* column = a.at(0, k).data;
     T* to = strips + k * kStripRows;
+    // No prefetcher follows so long a stride.
+    for (int64_t row = 0; row < whole + 64 / int64_t{sizeof(T)}; row += 64 / sizeof(T)) {
+      __builtin_prefetch(column + kColumnsAhead * a.col_stride + row);
+    }
     for (int64_t row = 0; row < whole; row += kStripRows)
       std::memcpy(to + row * depth, column + row, kStripRows * sizeof(T));
     for (int64_t row = whole; row < rows; ++row)
@@ -51,8 +56,12 @@ void multiply_part(const Gemm<T>& g, Interval rows, Interval cols) {
   const bool skinny = g.m <= kStripRows && g.b.col_stride == 1;
   const bool in_place = skinny && g.packed_b == nullptr;
   // The depth sets the order of the additions, so it must not depend on threads or on what is cached.
-  const int64_t depth = even_block(g.k, skinny ? 32 : kStripBytes / sizeof(T), 1);
-  const int64_t block = even_block(cols.size(), l2_bytes() / 2 / sizeof(T) / depth, width);
+  const int64_t block_size = l2_bytes() / 2 / sizeof(T);
+  int64_t deepest = skinny ? 32 : kStripBytes / sizeof(T);
+  // A transposed `a` is gathered anew for each block of b, so that had better be wide than deep.
+  if (g.a.col_stride != 1 && !skinny) deepest = std::clamp(block_size / g.n, deepest / 4, deepest);
+  const int64_t depth = even_block(g.k, deepest, 1);
+  const int64_t block = even_block(cols.size(), block_size / depth, width);
   // A transposed strip would take a cache line for every step, more than L1 holds.
   const bool gathers = g.a.col_stride != 1 && depth > 64 && block > 2 * width;
   const int64_t panels_size = g.packed_b != nullptr ? 0 : depth * block;
@@ -100,6 +109,23 @@ void multiply_part(const Gemm<T>& g, Interval rows, Interval cols) {
   }
 }
 
+/// A single column would fill one lane of each vector. Returns false if the layout allows nothing better.
+template <class T>
+bool multiply_by_vector(const Gemm<T>& g) {
+  const bool is_plain = g.c_stride == 1 && g.b.data != nullptr && !g.accumulates;
+  if (!is_plain || !((g.a.col_stride == 1 && g.b.row_stride == 1) || (g.a.row_stride == 1 && g.m > 1))) return false;
+  if (g.a.col_stride == 1 && g.b.row_stride == 1) {
+    parallel_for(g.m, grain_for(g.k / 2), [&](int64_t begin, int64_t end) {
+      gemm_kernels<T>().dot_rows(g.c + begin, g.a.at(begin, 0), g.b.data, end - begin, g.k);
+    });
+  } else {
+    gemm<T>({.m = 1, .n = g.m, .k = g.k, .a = g.b.transposed(), .b = g.a.transposed(), .c = g.c});
+  }
+  for (int64_t row = 0; g.bias != nullptr && row < g.m; ++row) g.c[row] += *g.bias;
+  finish(g.epilogue, g.c, g.m, 0, 1);
+  return true;
+}
+
 /// Into how many bands to cut the rows of c; the columns take the remaining factor of `threads`.
 int64_t best_row_bands(int64_t strips, int64_t panels, int64_t threads) {
   int64_t best = 1;
@@ -131,6 +157,7 @@ int64_t even_block(int64_t total, int64_t limit, int64_t unit) {
 
 template <class T>
 void gemm(const Gemm<T>& problem) {
+  if (problem.n == 1 && multiply_by_vector(problem)) return;
   const int64_t width = gemm_kernels<T>().panel_width;
   const int64_t strips = ceil_div(problem.m, kStripRows);
   const int64_t panels = ceil_div(problem.n, width);

@@ -88,6 +88,8 @@ struct GemmKernels {
   void (*multiply)(const Strip<T>& strip);
   /// As `multiply`, for one whole panel and any number of rows.
   void (*multiply_down)(const Strip<T>& strips);
+  /// Multiplies a matrix with adjacent columns by a vector.
+  void (*dot_rows)(T* to, Matrix<const T> a, const T* vector, int64_t rows, int64_t depth);
 };
 
 template <class T>

@@ -3,15 +3,19 @@
 #include "cpu/gemm.h"
 
 #include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numbers>
 #include <utility>
 
 #include "core/shape.h"
+#include "cpu/fold.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/simd/gemm.cpp"
 #include <hwy/foreach_target.h>
 
-#include "cpu/simd/vec-inl.h"
+#include "cpu/simd/fold-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace sampan::cpu::HWY_NAMESPACE {
@@ -33,7 +37,8 @@ HWY_NOINLINE void store_edge(const Strip<T>& strip, const T* tile, int64_t col, 
   }
 }
 
-/// One tile of the strip: `cols` columns from `col`, which take `Vectors` vectors.
+/// One tile of the strip: `cols` columns from `col`, which take `Vectors` vectors. If that is several panels, they are
+/// whole.
 template <class T, int64_t Rows, int64_t Vectors>
 HWY_NOINLINE void multiply_tile(const Strip<T>& strip, const T* b, int64_t col, int64_t cols) {
   constexpr int64_t kLanes = Vec<T>::kLanes;
@@ -44,31 +49,33 @@ HWY_NOINLINE void multiply_tile(const Strip<T>& strip, const T* b, int64_t col, 
   for (int64_t r = 0; r < Rows; ++r) {
     __builtin_prefetch(c + r * c_stride, 1);
     __builtin_prefetch(c + r * c_stride + Vectors * kLanes - 1, 1);
-#pragma GCC unroll 4
+#pragma GCC unroll 16
     for (int64_t v = 0; v < Vectors; ++v) totals[r][v] = Vec<T>(0);
   }
 
   const auto [first, a_row, a_col] = strip.a;
   const T* a = first;
   const int64_t b_stride = strip.b_stride;
+  const int64_t panel_stride = strip.panel_stride;
 #pragma GCC unroll 2
   for (int64_t k = strip.depth; k > 0; --k, a += a_col, b += b_stride) {
 #pragma GCC unroll 8
     for (int64_t r = 0; r < Rows; ++r) {
       const auto factor = hn::Set(typename Vec<T>::Tag(), a[r * a_row]);
-#pragma GCC unroll 4
+#pragma GCC unroll 16
       for (int64_t v = 0; v < Vectors; ++v) {
-        totals[r][v] = hn::MulAdd(factor, Vec<T>::load(b + v * kLanes).raw, totals[r][v].raw);
+        totals[r][v] = hn::MulAdd(factor, Vec<T>::load(b + v / kVectors * panel_stride + v % kVectors * kLanes).raw,
+                                  totals[r][v].raw);
       }
     }
   }
 
   const T* const addend = strip.addend;
   const int64_t addend_stride = strip.addend_stride;
-  if (cols == Vectors * kLanes) {
+  if (Vectors > kVectors || cols == Vectors * kLanes) {
 #pragma GCC unroll 8
     for (int64_t r = 0; r < Rows; ++r) {
-#pragma GCC unroll 4
+#pragma GCC unroll 16
       for (int64_t v = 0; v < Vectors; ++v) {
         Vec<T> total = totals[r][v];
         if (addend != nullptr) total = total + Vec<T>::load(addend + r * addend_stride + col + v * kLanes);
@@ -80,7 +87,7 @@ HWY_NOINLINE void multiply_tile(const Strip<T>& strip, const T* b, int64_t col, 
   std::array<T, kStripRows * kWidth<T>> spilled;
 #pragma GCC unroll 8
   for (int64_t r = 0; r < Rows; ++r) {
-#pragma GCC unroll 4
+#pragma GCC unroll 16
     for (int64_t v = 0; v < Vectors; ++v) totals[r][v].store(&spilled[r * kWidth<T> + v * kLanes]);
   }
   store_edge(strip, spilled.data(), col, cols);
@@ -113,9 +120,27 @@ void multiply_down(const Strip<T>& strips) {
 template <class T>
 void multiply_strip(const Strip<T>& strip) {
   const T* panel = strip.b;
-  for (int64_t col = 0; col < strip.cols; col += kWidth<T>, panel += strip.panel_stride) {
+  int64_t col = 0;
+  if (strip.rows <= 3) {
+    // A few rows have too few sums to keep the multipliers busy, unless they take several panels at once.
+    static constexpr std::array<Tile<T>, 3> kWide = {
+        multiply_tile<T, 1, 4 * kVectors>, multiply_tile<T, 2, 2 * kVectors>, multiply_tile<T, 3, 2 * kVectors>};
+    const int64_t panels = strip.rows == 1 ? 4 : 2;
+    for (; col + panels * kWidth<T> <= strip.cols; col += panels * kWidth<T>, panel += panels * strip.panel_stride) {
+      kWide[strip.rows - 1](strip, panel, col, panels * kWidth<T>);
+    }
+  }
+  for (; col < strip.cols; col += kWidth<T>, panel += strip.panel_stride) {
     const int64_t cols = std::min(kWidth<T>, strip.cols - col);
     kTiles<T>[(strip.rows - 1) * kVectors + (cols - 1) / Vec<T>::kLanes](strip, panel, col, cols);
+  }
+}
+
+template <class T>
+HWY_FLATTEN void dot_rows(T* to, Matrix<const T> a, const T* vector, int64_t rows, int64_t depth) {
+  for (int64_t row = 0; row < rows; ++row) {
+    const T* const line = a.at(row, 0).data;
+    to[row] = total_of<T>(depth, [&](auto v) HWY_ATTR { return v.load(line) * v.load(vector); });
   }
 }
 
@@ -216,7 +241,8 @@ void pack_taps(T* panels, Matrix<const T> b, std::span<const int64_t> taps, int6
 }
 
 template <class T>
-constexpr GemmKernels<T> kKernels = {kWidth<T>, pack<T>, pack_taps<T>, multiply_strip<T>, multiply_down<T>};
+constexpr GemmKernels<T> kKernels = {kWidth<T>,         pack<T>,          pack_taps<T>,
+                                     multiply_strip<T>, multiply_down<T>, dot_rows<T>};
 
 const GemmKernels<float>* float_gemm() { return &kKernels<float>; }
 const GemmKernels<double>* double_gemm() { return &kKernels<double>; }
