@@ -6,7 +6,7 @@ import functools
 import importlib
 import operator
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from sampan._C import Tensor, is_tracing, ops
 
@@ -71,7 +71,7 @@ def convertible(function: F) -> F:
     def _converting(*args: Any, **kwargs: Any) -> Any:
         return (hooks.rewritten(function) if is_tracing() else function)(*args, **kwargs)
 
-    return _converting  # type: ignore[return-value]
+    return cast("F", _converting)
 
 
 def fails(valid: Any, rule: str) -> bool:
@@ -88,12 +88,10 @@ def same_shape(a: Sequence[int], b: Sequence[int]) -> bool:
     """Compare two shapes. In a graph, the answer may be known only when it runs."""
     if not is_tracing():
         return a == b
-    known = [same for same in map(operator.eq, a, b) if same is not True]
-    return (
-        len(a) == len(b)
-        and not any(same is False for same in known)
-        and functools.reduce(operator.and_, known or [True])
-    )
+    answers = list(map(operator.eq, a, b))
+    if len(a) != len(b) or any(same is False for same in answers):
+        return False
+    return functools.reduce(operator.and_, [same for same in answers if same is not True] or [True])
 
 
 def differ(a: Sequence[int], b: Sequence[int]) -> bool:

@@ -7,7 +7,7 @@ import sampan
 from sampan import nn, static
 from sampan._graph import nest
 from sampan._graph.trace import Trace, tracing
-from sampan.jit import _runtime, to_static
+from sampan.jit import _calls, to_static
 
 # The letters in a shape are unknown to the graph, and get each of these sets of lengths.
 LENGTHS = [{"n": 1, "h": 6, "w": 9, "t": 1}, {"n": 2, "h": 8, "w": 8, "t": 4}, {"n": 5, "h": 11, "w": 6, "t": 3}]
@@ -179,7 +179,7 @@ def one_graph(function, shape):
     """Trace once, with no way to trace again."""
     with tracing(trace := Trace("program")):
         given = trace.input([int(n) if n.isdigit() else -1 for n in shape.split()], sampan.float32, False)
-        leaves, template = nest.flatten(_runtime.run(function, [given], {}))
+        leaves, template = nest.flatten(_calls.run(function, [given], {}))
     graph = trace.compile(leaves)
     return lambda x: template.fill(graph([x if y._handle == given._handle else y for y in graph.inputs]))
 

@@ -9,9 +9,9 @@ from typing import Any
 
 from sampan._compat import attributes_of
 from sampan._errors import describe
-from sampan.jit import _runtime, _settings
-from sampan.jit._arguments import checked_specs
+from sampan.jit import _calls, _settings
 from sampan.jit._function import Options, StaticFunction
+from sampan.jit._specs import checked_specs
 from sampan.nn.layer.layers import Layer
 from sampan.static._strategy import BuildStrategy
 
@@ -46,8 +46,9 @@ def to_static(
 
 def _convert(function: Any, options: Options) -> Any:
     if isinstance(function, Layer):
-        function.forward = _convert(function.forward, options)  # type: ignore[method-assign]
-        return function
+        layer: Any = function
+        layer.forward = _convert(layer.forward, options)
+        return layer
     if isinstance(function, (staticmethod, classmethod)):
         return type(function)(_convert(function.__func__, options))
     if not callable(function):
@@ -59,14 +60,14 @@ def not_to_static(func: Callable[..., Any] | None = None) -> Any:
     """Mark a function whose Python code is to run as it is written. Its ops are still recorded."""
     if func is None:
         return not_to_static
-    _runtime.skip(func)
+    _calls.skip(func)
     return func
 
 
 def ignore_module(modules: Sequence[ModuleType]) -> None:
     """Mark modules whose Python code is to run as it is written. Its ops are still recorded."""
     for module in modules:
-        _runtime.skip(module)
+        _calls.skip(module)
 
 
 def enable_to_static(enable_to_static_bool: bool) -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import inspect
 import sys
-import warnings
 from collections import UserDict, defaultdict, deque
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
@@ -12,14 +11,12 @@ from typing import Any
 
 from sampan import _C
 from sampan._C import Tensor
-from sampan._errors import describe
 from sampan._graph.names import is_library
-from sampan._graph.places import base_of, put
+from sampan._graph.places import Items, base_of, put
 from sampan._graph.stores import GRAPHS
 from sampan.framework import dtype as dtypes
 from sampan.nn.layer._tree import Tree
-from sampan.static._input_spec import InputSpec
-from sampan.tensor.creation import empty, to_tensor
+from sampan.tensor.creation import to_tensor
 
 Shapes = dict[int, tuple[int, ...]]  # What specs say of the lengths, by the id of the tensor.
 
@@ -32,7 +29,8 @@ def _is_numpy(value: object, name: str) -> bool:
     return "numpy" in sys.modules and isinstance(value, getattr(sys.modules["numpy"], name))
 
 
-def _is_numeric_array(value: Any) -> bool:
+def is_numeric_array(value: Any) -> bool:
+    """Tell a NumPy array that could be a tensor."""
     return _is_numpy(value, "ndarray") and value.dtype.kind in "biufc"
 
 
@@ -81,87 +79,6 @@ class Parameters:
         return args, kwargs
 
 
-def checked_specs(specs: Any) -> list[Any]:
-    """Return an `input_spec` with each example tensor described."""
-    if not isinstance(specs, (list, tuple)):
-        raise TypeError(f"(InvalidType) to_static: input_spec must be a list or a tuple, not {describe(specs)}")
-    return [_mapped(spec, Tensor, InputSpec.from_tensor) for spec in specs]
-
-
-def agree(a: Any, b: Any) -> bool:
-    """Tell whether two specs could describe the same arguments."""
-    if isinstance(a, InputSpec) and isinstance(b, InputSpec):
-        lengths = (m == n or -1 in (m, n) for m, n in zip(a.shape, b.shape, strict=False))
-        return a.dtype is b.dtype and len(a.shape) == len(b.shape) and all(lengths)
-    if isinstance(a, (list, tuple)) and isinstance(b, (list, tuple)):
-        return all(map(agree, a, b))
-    if isinstance(a, dict) and isinstance(b, dict):
-        return all(agree(a[key], b[key]) for key in a.keys() & b.keys())
-    return bool(a == b)
-
-
-def examples(values: Any, shapes: Shapes) -> Any:
-    """Put a tensor in the place of each InputSpec, and note its lengths in `shapes`."""
-
-    def example(spec: InputSpec) -> Tensor:
-        x = empty([abs(length) for length in spec.shape], spec.dtype)
-        x.stop_gradient = spec.stop_gradient or not (x.is_floating_point() or x.is_complex())
-        shapes[id(x)] = spec.shape
-        return x
-
-    return _mapped(values, InputSpec, example)
-
-
-def _mapped(value: Any, kind: type, function: Callable[[Any], Any]) -> Any:
-    if type(value) in (list, tuple):
-        return type(value)(_mapped(item, kind, function) for item in value)
-    if type(value) is dict:
-        return {key: _mapped(item, kind, function) for key, item in value.items()}
-    return function(value) if isinstance(value, kind) else value
-
-
-def _describes_tensors(spec: Any) -> bool:
-    if isinstance(spec, (list, tuple, dict)):
-        return any(map(_describes_tensors, spec.values() if isinstance(spec, dict) else spec))
-    return isinstance(spec, InputSpec)
-
-
-def match(spec: Any, value: Any, shapes: Shapes, strict: bool) -> Any:
-    """Note in `shapes` the lengths that a spec gives to the tensors in a value, and return what to call with.
-
-    If `strict`, a plain value in the spec replaces the caller's, and a value that is nested otherwise is an error.
-    """
-    if isinstance(spec, InputSpec):
-        if strict and _is_numeric_array(value):
-            value = to_tensor(value)
-        if isinstance(value, Tensor):
-            shape = value.shape
-            if len(shape) == len(spec.shape) and all(a in (-1, b) for a, b in zip(spec.shape, shape, strict=True)):
-                shapes.setdefault(id(value), spec.shape)
-            else:
-                warnings.warn(f"to_static: a tensor of shape {list(shape)} does not fit {spec}", stacklevel=2)
-        elif strict:
-            raise RuntimeError(f"to_static: the input_spec has {spec}, but the argument is {describe(value)}")
-        return value
-    if not _describes_tensors(spec):
-        return spec if strict else value
-    if not isinstance(value, dict if isinstance(spec, dict) else (list, tuple)):
-        if strict:
-            raise TypeError(f"to_static: the input_spec has {describe(spec)}, but the argument is {describe(value)}")
-        return value
-    if isinstance(spec, dict):
-        parts = {key: match(spec[key], value[key], shapes, strict) for key in spec if key in value}
-    else:
-        if strict and len(value) < len(spec):
-            raise ValueError(f"to_static: the input_spec describes {len(spec)} values, but only {len(value)} are given")
-        parts = {index: match(spec[index], item, shapes, strict) for index, item in enumerate(value[: len(spec)])}
-    if all(part is value[key] for key, part in parts.items()):
-        return value
-    if isinstance(value, dict):
-        return {**value, **parts}
-    return getattr(type(value), "_make", type(value))([parts.get(index, item) for index, item in enumerate(value)])
-
-
 class Call:
     """One call's arguments. Calls with equal keys have their `tensors` and `nests` in the same order."""
 
@@ -171,7 +88,7 @@ class Call:
         self.args, self.kwargs, self.shapes, self._arrays = args, kwargs, shapes, arrays_as_tensors
         self.nests: list[Any] = []  # All that the function could change in place.
         self.others: list[Any] = []  # In the key by their ids, so a graph must keep them alive.
-        self._seen: dict[int, int] = {}
+        self._seen: dict[int, int] = {}  # By id, the position among the tensors, or ~position among the nests.
         # Most calls pass tensors and nothing else.
         if not (kwargs or shapes) and (forms := _C.forms_of(args)) is not None:
             self.tensors: list[Tensor] = [*args]
@@ -204,19 +121,14 @@ class Call:
         elif cls is float or cls is complex:
             parts += (cls, repr(value))
         elif _is_nest(value):
-            if not isinstance(value, (tuple, frozenset, slice)):
-                self._add_nest(value)
-            items, attributes = _items(value), _attributes(value)
-            parts += (cls, len(items), *attributes, None)
-            for item in (*items, *attributes.values()):
-                self._add(item)
-        elif self._arrays and _is_numeric_array(value):
+            self._add_nest(value)
+        elif self._arrays and is_numeric_array(value):
             self._seen[id(value)] = len(self.tensors)
             self._add_tensor(to_tensor(value))
         elif _is_numpy(value, "generic") or (_is_numpy(value, "ndarray") and not value.dtype.hasobject):
             parts += (cls, value.dtype, value.shape, value.tobytes())
             if _is_numpy(value, "ndarray"):
-                self._add_nest(value)
+                self._note_mutable(value)
         elif cls.__hash__ is not None and is_library(cls.__module__):
             parts += (cls, value)
         else:
@@ -229,6 +141,14 @@ class Call:
         self.tensors.append(x)
 
     def _add_nest(self, nest: Any) -> None:
+        if not isinstance(nest, (tuple, frozenset, slice)):
+            self._note_mutable(nest)
+        items, attributes = _items(nest), _attributes(nest)
+        self._parts += (type(nest), len(items), *attributes, None)
+        for item in (*items, *attributes.values()):
+            self._add(item)
+
+    def _note_mutable(self, nest: Any) -> None:
         self._seen[id(nest)] = ~len(self.nests)
         self.nests.append(nest)
 
@@ -248,9 +168,10 @@ class Call:
                 return tensors[position]
             if nests[~position] is None:
                 nests[~position] = copy = _blank(value)
-                _fill(copy, list(map(rebuilt, _items(value))))
-                for name, item in _attributes(value).items() if _is_nest(value) else ():
-                    object.__setattr__(copy, name, rebuilt(item))
+                if _is_nest(value):  # And not an array.
+                    _fill(copy, list(map(rebuilt, _items(value))))
+                    for name, item in _attributes(value).items():
+                        object.__setattr__(copy, name, rebuilt(item))
             return nests[~position]
 
         return list(map(rebuilt, self.args)), rebuilt(self.kwargs) if self.kwargs else {}, nests
@@ -276,5 +197,4 @@ def _fill(nest: Any, items: list[Any]) -> None:
         for key, value in zip(items[::2], items[1::2], strict=True):
             put(nest, key, value)
     elif items:
-        base = base_of(nest)
-        (base.update if base is set else base.extend)(nest, items)
+        Items(nest).write(items)

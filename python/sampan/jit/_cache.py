@@ -126,10 +126,7 @@ class ProgramCache:
             if (swaps := program.guards.check()) is None:
                 continue
             if program is not programs[0]:
-                with _tracing:
-                    self._by_key[call.key] = tuple(
-                        sorted(self._by_key.get(call.key, ()), key=lambda p: p is not program)
-                    )
+                self._put_first(program)
             self.latest = program
             try:
                 return program.run(call, swaps)
@@ -137,6 +134,11 @@ class ProgramCache:
                 if call.is_general and not program.is_outdated():
                     return self.run(call.concrete())
         return _MISS
+
+    def _put_first(self, program: ConcreteProgram) -> None:
+        with _tracing:
+            programs = self._by_key.get(program.key, ())
+            self._by_key[program.key] = tuple(sorted(programs, key=lambda other: other is not program))
 
     def _trace(self, call: Call) -> ConcreteProgram:
         if not self._full and self.traces >= MOST:

@@ -173,7 +173,7 @@ class _Rewriter:
                 spec = part.format_spec or make(ast.Constant, "")
                 part = make(ast.Tuple, [part.value, conversion, spec], ast.Load())
             parts.append(part)
-        return self.runtime(node, "Text", *parts)
+        return self.runtime(node, "f_string", *parts)
 
     def visit_BoolOp(self, node: ast.BoolOp) -> ast.expr:
         first = self.visit(node.values[0])

@@ -22,7 +22,7 @@ from sampan._graph.number import Number, as_tensor
 from sampan._graph.places import Cell, Place, is_a
 from sampan._graph.trace import Unconvertible, active, current, refuse
 from sampan._types import dtype as DType
-from sampan.jit._builtins import Indexed, as_indexed
+from sampan.jit._indexed import Indexed, as_indexed
 
 # Unrolled rounds keep Python's numbers and can be planned, but each costs a trace of the body. So a loop is kept as
 # one from this many rounds on: if it has a known length or test, and if a tensor may end it early.
@@ -116,14 +116,19 @@ class Flow:
     def _pending(self) -> list[Place]:
         return [flag for flag in self._exits if flag.read() is not False]
 
+    def _is_exiting(self) -> bool:
+        """Tell whether an exit is under way on every path."""
+        return any(flag.read() is True for flag in self._exits)
+
     def _dead(self) -> list[Cell]:
         return self._variables if self._returned.read() is True else []
 
     def proceed(self, block: Action, exited: Action = nothing) -> Any:
         """Run a block unless an exit is under way."""
-        pending = self._pending()
-        if not pending or any(flag.read() is True for flag in pending):
-            return exited() if pending else block()
+        if not (pending := self._pending()):
+            return block()
+        if self._is_exiting():
+            return exited()
 
         # Each side learns what the test has shown.
         def go_on() -> Any:
@@ -147,9 +152,12 @@ class Flow:
     def repeat(self, test: Action, body: Action, orelse: Action | None = None) -> None:
         """Do `while`."""
 
+        def test_unless_exiting() -> Any:
+            return self.proceed(lambda: truth(test()), lambda: False)
+
         def step() -> Any:
             self._round(body)
-            return self.proceed(lambda: truth(test()), bool)
+            return test_unless_exiting()
 
         goes_on = test()
         for rounds in itertools.count():
@@ -159,7 +167,7 @@ class Flow:
             if goes_on is not True or is_long:
                 break
             self._round(body)
-            goes_on = self.proceed(lambda: truth(test()), bool) if self._pending() else test()
+            goes_on = test_unless_exiting() if self._pending() else test()
         self._finish(orelse)
 
     def each(self, items: Any, body: Callable[[Any], Any], orelse: Action | None = None) -> None:
@@ -202,16 +210,15 @@ class Flow:
         position = CellType(start)
 
         def goes_on() -> Any:
-            return functools.reduce(
-                operator.gt, (flag.read() for flag in self._pending()), position.cell_contents < end
-            )
+            # For bools, `a > b` is `a and not b`, with no branch.
+            exits = (flag.read() for flag in self._pending())
+            return functools.reduce(operator.gt, exits, position.cell_contents < indexed.length)
 
         def step() -> Any:
             self._round(lambda: body(indexed.item(position.cell_contents)))
             position.cell_contents += 1
             return goes_on()
 
-        end = indexed.length
         self._loop(goes_on(), step, [body, position])
 
     def _tries(self, indexed: Indexed, start: int, body: Callable[[Any], Any]) -> bool:
@@ -232,9 +239,9 @@ class Flow:
         guarded = 0
         for done, step in enumerate(_rounds(items, body), 1):
             self.proceed(functools.partial(self._round, step))
-            if not (pending := self._pending()):
+            if not self._pending():
                 continue
-            if any(flag.read() is True for flag in pending):
+            if self._is_exiting():
                 return
             if not guarded and is_a(items, Iterator):
                 # Tracing goes on through it, wherever the graph may stop.
@@ -246,3 +253,16 @@ class Flow:
                 return
             if (guarded := guarded + 1) > _MAX_GUARDED_ROUNDS:
                 refuse(f"a tensor may end a `for` loop over more than {_MAX_GUARDED_ROUNDS} objects; use `while`")
+
+
+def fold(function: Callable[[Any, Any], Any], items: Any, start: Any) -> Any:
+    """Do `functools.reduce` as a graph's loop."""
+    total = start
+
+    def add(item: Any) -> None:
+        nonlocal total
+        total = function(total, item)
+
+    with Flow(lambda: (total, function)) as flow:
+        flow.each(items, add)
+    return total

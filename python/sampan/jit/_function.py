@@ -13,11 +13,13 @@ from sampan import _C
 from sampan._C import Tensor
 from sampan._graph.stores import GRAPHS
 from sampan._graph.trace import tracing
-from sampan.jit import _runtime, _settings
-from sampan.jit._arguments import Call, Parameters, Shapes, agree, checked_specs, examples, match
+from sampan.jit import _calls, _settings
+from sampan.jit._arguments import Call, Parameters, Shapes
 from sampan.jit._cache import Eager, ProgramCache, converted_source, warn
 from sampan.jit._program import ConcreteProgram
+from sampan.jit._specs import agree, checked_specs, examples, match
 from sampan.nn.layer.layers import Layer
+from sampan.static._program import Program
 
 
 class Options(NamedTuple):
@@ -40,6 +42,7 @@ class StaticFunction:
 
     # The `__dict__` is left to the function's own attributes, which are all that a snapshot looks at.
     __slots__ = ("__dict__", "__weakref__", "_cache", "_function", "_is_eager", "_options", "_parameters", "_unowned")
+    __name__: str
 
     def __init__(self, function: Callable[..., Any], options: Options) -> None:
         if isinstance(function, StaticFunction):
@@ -85,7 +88,7 @@ class StaticFunction:
         """Add the function's ops to the trace in progress."""
         if not _settings.enabled:
             return self._function(*args, **kwargs)
-        return _runtime.run(self._function, args, kwargs)
+        return _calls.run(self._function, args, kwargs)
 
     def _call(self, args: tuple[Any, ...], kwargs: dict[str, Any], shapes: Shapes) -> Call:
         specs, full, _ = self._options
@@ -130,7 +133,7 @@ class StaticFunction:
     def rollback(self) -> Callable[..., Any]:
         """Return the function as it was written. A Layer, and all below it, gets its own methods back."""
         if isinstance(layer := self.class_instance, Layer):
-            vars(layer)[self.__name__] = self._function  # type: ignore[attr-defined]
+            vars(layer)[self.__name__] = self._function
             for inner in layer.sublayers():
                 for name in {*vars(inner), *dir(type(inner))}:
                     if isinstance(inspect.getattr_static(inner, name), StaticFunction):
@@ -199,7 +202,7 @@ class StaticFunction:
         return self.concrete_program_specify_input_spec()
 
     @property
-    def main_program(self) -> Any:
+    def main_program(self) -> Program:
         """That graph as a `static.Program`."""
         return self.concrete_program.main_program
 

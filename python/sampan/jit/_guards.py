@@ -6,7 +6,7 @@ import gc
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, compress, repeat, starmap
-from operator import is_not
+from operator import is_, is_not
 from types import BuiltinMethodType, FunctionType, MethodType
 from typing import Any
 
@@ -48,14 +48,14 @@ class Guards:
         self._tables: list[dict[Any, Any]] = []
         self._keys: list[Any] = []
         self._values: list[Any] = []
-        # Dicts in which the absence of a name counts, each with its store and the keys that are accounted for.
+        # The dicts that must not gain a name which the code uses, each with the keys that are accounted for.
         self._open: list[tuple[Store, frozenset[Any]]] = []
         # Containers that count whole.
         self._views: list[Collection[Any]] = []
-        # While these hold the very objects that were last seen in them, nothing needs a closer look. Dicts with other
-        # entries that change all the time, as a module's and those that each call stores into, go entry by entry.
+        # The quick test: while these hold the very objects that were last seen in them, nothing needs a closer look.
         self._watched: list[Any] = []
         self._seen: list[Any] = []
+        # It goes entry by entry where others change all the time: in a module, or a dict that each call stores into.
         self._entries: list[tuple[dict[str, Any], str, Any]] = []
         self._open_entries: list[tuple[Store, frozenset[Any]]] = []
         self._names, self._reflects = frozenset(snapshot.names), snapshot.reflects
@@ -70,22 +70,26 @@ class Guards:
             if store.wanted is not None or store.named:
                 self._add_entries(snapshot, store, free if id(store.holder) in free_holders else ())
             elif store.kind not in (Entry, Items) or id(store.holder) not in free_holders:
-                views = snapshot.views[store.position : store.position + (1 if store.kind is Items else 2)]
-                self._views += views
-                # Only its views show the order of an OrderedDict.
-                self._watched += [store.contents] if store.kind is Member or type(store.contents) is dict else views
-        self._items = list(chain.from_iterable(self._views))
+                self._add_whole(snapshot, store)
         self._lengths = list(map(len, self._views))
         singles = [
             pair for pair in snapshot.singles.items() if pair[0] not in free and id(pair[0].holder) not in private
         ]
         self._arrays = [(place, value) for place, value in singles if isinstance(place, Elements)]
-        self._singles = [(place.read, value) for place, value in singles if not isinstance(place, Elements)]
+        others = [(place, value) for place, value in singles if not isinstance(place, Elements)]
+        self._readers = [place.read for place, _ in others]
         self._slots = [(place, value) for place, value in singles if type(place) is Slot]
         self._watched += [place.holder for place, _ in singles if type(place) is Cell]
 
-        held = [*self._values, *self._items, *(value for _, value in self._singles), *_held_for_good(snapshot), *pinned]
+        self._before = [*self._values, *chain.from_iterable(self._views), *(value for _, value in others)]
+        held = [*self._before, *_held_for_good(snapshot), *pinned]
         self._uses = Counter(id(value) for value in held if type(value) not in ATOMS)
+
+    def _add_whole(self, snapshot: Snapshot, store: Store) -> None:
+        views = snapshot.views[store.span]
+        self._views += views
+        # Only its views show the order of an OrderedDict.
+        self._watched += [store.contents] if store.kind is Member or type(store.contents) is dict else views
 
     def _add_entries(self, snapshot: Snapshot, store: Store, free: Collection[Place]) -> None:
         table = store.contents
@@ -135,58 +139,81 @@ class Guards:
 
     def _compare(self) -> Swaps | None:
         """Accept equal plain values, and tensors of the same form that are shared in the same way."""
-        before = [*self._values, *self._items, *(value for _, value in self._singles)]
+        before = self._before
         now: list[Any] = [
             *map(dict.get, self._tables, self._keys, repeat(MISSING)),
             *chain.from_iterable(self._views),
-            *(read() for read, _ in self._singles),
+            *(read() for read in self._readers),
         ]
-        pending = list(compress(zip(before, now, strict=False), map(is_not, before, now)))
-        if self._scratch and any(
-            new for old, new in zip(before, now, strict=False) if old is new and id(old) in self._scratch
-        ):
-            return None
+        if self._scratch:
+            kept = compress(now, map(is_, before, now))
+            if any(container for container in kept if id(container) in self._scratch):
+                return None
+        return self._swaps_for(list(compress(zip(before, now, strict=False), map(is_not, before, now))))
+
+    def _swaps_for(self, pending: list[tuple[Any, Any]]) -> Swaps | None:
         swaps: Swaps = {}
-        replaced: dict[int, int] = {}
+        replaced: list[int] = []  # An id for each place that has lost its object.
         while pending:
             old, new = pending.pop()
-            cls = type(old)
             if old is new:
                 continue
-            if cls is not type(new):
+            if type(old) is not type(new):
                 return None
-            if cls in ATOMS or cls is MethodType or cls is BuiltinMethodType:
-                if old != new or (cls in (float, complex) and repr(old) != repr(new)):
-                    return None
-                continue
-            if cls.__module__ == "numpy" and cls.__name__ != "ndarray" and hasattr(old, "tobytes"):
-                if old.tobytes() != new.tobytes():
-                    return None
-                continue
-            if not (isinstance(old, tuple) and ATOMS.issuperset(map(type, old))):
-                replaced[id(old)] = replaced.get(id(old), 0) + 1
+            if _has_identity(old):
+                replaced.append(id(old))
                 if id(old) in swaps:
                     if swaps[id(old)] is not new:
                         return None
                     continue
                 swaps[id(old)] = new
-            if id(old) in self._scratch:
-                if new:
-                    return None
-            elif id(old) in self._free_containers:
-                continue
-            elif isinstance(old, Tensor):
-                if form_of(old) != form_of(new) or is_symbolic(new):
-                    return None
-            elif (cls in (list, dict, Size) or isinstance(old, tuple)) and len(old) == len(new):
-                pending += zip(old, new, strict=True)
-                pending += zip(old.values(), new.values(), strict=True) if cls is dict else ()
-            else:
+            if (parts := self._parts_to_compare(old, new)) is None:
                 return None
+            pending += parts
+        return swaps if not swaps or self._keeps_sharing(swaps, replaced) else None
+
+    def _parts_to_compare(self, old: Any, new: Any) -> list[tuple[Any, Any]] | None:
+        """Return None if one value cannot stand for another of its type, and else the pairs on which that depends."""
+        if _is_plain(old):
+            return [] if _are_equal(old, new) else None
+        if id(old) in self._scratch:
+            return None if new else []
+        if id(old) in self._free_containers:
+            return []
+        if isinstance(old, Tensor):
+            return [] if form_of(old) == form_of(new) and not is_symbolic(new) else None
+        if not (type(old) in (list, dict, Size) or isinstance(old, tuple)) or len(old) != len(new):
+            return None
+        values = zip(old.values(), new.values(), strict=True) if type(old) is dict else ()
+        return [*zip(old, new, strict=True), *values]
+
+    def _keeps_sharing(self, swaps: Swaps, replaced: list[int]) -> bool:
+        """Tell whether each old object has left all its places, for a new one that is in no other."""
         arrivals = set(map(id, swaps.values()))
         if len(arrivals) < len(swaps) or any(key in self._uses for key in arrivals - swaps.keys()):
-            return None
-        return swaps if all(self._uses[key] == count for key, count in replaced.items()) else None
+            return False
+        return all(self._uses[key] == count for key, count in Counter(replaced).items())
+
+
+def _is_numpy_scalar(value: object) -> bool:
+    return type(value).__module__ == "numpy" and type(value).__name__ != "ndarray" and hasattr(value, "tobytes")
+
+
+def _is_plain(value: object) -> bool:
+    """Tell a value that any equal one can stand for."""
+    return type(value) in ATOMS or type(value) in (MethodType, BuiltinMethodType) or _is_numpy_scalar(value)
+
+
+def _has_identity(value: object) -> bool:
+    """Tell a value for which it matters who else holds it."""
+    return not _is_plain(value) and not (isinstance(value, tuple) and ATOMS.issuperset(map(type, value)))
+
+
+def _are_equal(a: Any, b: Any) -> bool:
+    if _is_numpy_scalar(a):
+        return a.tobytes() == b.tobytes()
+    # 0.0 equals -0.0.
+    return a == b and (type(a) not in (float, complex) or repr(a) == repr(b))
 
 
 def _is_buffers(store: Store) -> bool:

@@ -18,7 +18,7 @@ from sampan._graph.places import Place, is_a
 from sampan._graph.state import Snapshot
 from sampan._graph.trace import Trace, Unconvertible, is_symbolic, refuse, tracing
 from sampan.framework.parameter import Parameter
-from sampan.jit import _runtime
+from sampan.jit import _calls
 from sampan.jit._arguments import Call
 from sampan.jit._effects import Watcher
 from sampan.jit._guards import Guards, Swaps, form_of
@@ -26,6 +26,7 @@ from sampan.jit._reads import Reads
 from sampan.jit._results import contents_of, exported
 from sampan.jit._writes import Write, Writes, blame
 from sampan.nn.layer.layers import Layer
+from sampan.static._program import Program
 
 
 def _outer_hooks(function: Any) -> list[Any]:
@@ -38,13 +39,13 @@ def _outer_hooks(function: Any) -> list[Any]:
 
 
 class ConcreteProgram:
-    """The graph of a function for one kind of call. Making it leaves no trace but the writes that happen only once."""
+    """The graph of a function for one kind of call. Making it changes nothing but `Writes.once`."""
 
     def __init__(self, function: Callable[..., Any], call: Call, names: list[str], full: bool, may_move: bool) -> None:
-        self.function, self.key, self._others = function, call.key, call.others
+        self.function, self.key = function, call.key
+        self._keyed_by_id = call.others  # Kept alive, so that no other object gets one of their ids.
         self._trace = trace = Trace("full" if full else "default")
         placeholders = [trace.input_like(x, call.shapes.get(id(x))) for x in call.tensors]
-        positions = {x._handle: position for position, x in enumerate(placeholders)}
         args, kwargs, nests = call.substituted(placeholders)
         self.inputs, self.placeholders = list(args), placeholders
         labels = ["", *(names + ["an argument"] * len(args))[: len(args)], "the arguments", "kwargs"]
@@ -56,21 +57,14 @@ class ConcreteProgram:
         try:
             with tracing(trace):
                 with reads.recording():
-                    result = self._run(args, kwargs, snapshot, full)
+                    result = self._call_traced(args, kwargs, snapshot)
                 if _C.is_grad_enabled() != grad_mode:
                     refuse("it leaves the gradient mode changed; use a `with` block")
                 # What is returned of the copies must be made anew, like anything that the function made.
                 for key in copies:
                     snapshot.objects.pop(key, None)
                 writes.sort(result, call, copies)
-                self.outputs, self._result, pinned = exported(result, snapshot, "it returns")
-                outputs = list(self.outputs)
-                self._writes: list[tuple[Write, Template]] = []
-                for write, value in writes.stored:
-                    leaves, template, old = self._export(write.place, value, snapshot)
-                    self._writes.append((write, template))
-                    outputs += leaves
-                    pinned += old
+                outputs, pinned = self._export_all(result, writes, snapshot)
             self._graph = trace.compile(outputs)
             snapshot.restore(spare=copies)
         except BaseException:
@@ -84,25 +78,28 @@ class ConcreteProgram:
         self.moves_state = writes.moves_state
         for place, value in writes.once.items():
             place.write(value)
+        self._sort_inputs(snapshot)
 
-        # Each input is an argument, or else a tensor from outside, by the id that the guards know it by.
+    def _sort_inputs(self, snapshot: Snapshot) -> None:
+        """Each input is an argument, or else a tensor from outside, as the very object that the guards know."""
+        positions = {x._handle: position for position, x in enumerate(self.placeholders)}
         objects = {x._handle: x for x in snapshot.objects.values() if is_a(x, Tensor)}
         self._inputs: list[Any] = [objects.get(x._handle, x) for x in self._graph.inputs]
         self._arguments = [(at, positions[x._handle]) for at, x in enumerate(self._inputs) if x._handle in positions]
         self._captured = [(x, form_of(x)) for x in self._inputs if x._handle not in positions]
 
-    def _run(self, args: list[Any], kwargs: dict[str, Any], snapshot: Snapshot, full: bool) -> Any:
+    def _call_traced(self, args: list[Any], kwargs: dict[str, Any], snapshot: Snapshot) -> Any:
         watcher = Watcher(self._trace, snapshot)
         try:
-            with barred(snapshot, FROM_OUTSIDE, spare_files=full), watcher.watching():
-                result = _runtime.run(self.function, tuple(args), kwargs, snapshot)
+            with barred(snapshot, FROM_OUTSIDE, spare_files=self._trace.kind == "full"), watcher.watching():
+                result = _calls.run(self.function, tuple(args), kwargs, snapshot)
         except (Exception, Unconvertible) as error:
             # The user's code may have caught the first failure, and stumbled on.
             if (failure := self._trace.failure) is None:
                 raise
             if watcher.blamed:
                 failure.line = watcher.blamed
-            raise failure from failure.__cause__ if failure is error else None
+            raise failure from (failure.__cause__ if failure is error else None)
         finally:
             kept = [x for cache, misses in watcher.memoized for x in self._take_from(cache, misses, snapshot)]
         if self._trace.failure:
@@ -119,6 +116,18 @@ class ConcreteProgram:
         if kept := [x for x in traced if not is_a(x, Tensor) or self._trace.holds(x)]:
             cache.cache_clear()
         return kept
+
+    def _export_all(self, result: Any, writes: Writes, snapshot: Snapshot) -> tuple[list[Any], list[Any]]:
+        """Return the tensors of the result and of all that is stored, and the objects from outside among those."""
+        self.outputs, self._result, pinned = exported(result, snapshot, "it returns")
+        outputs = list(self.outputs)
+        self._writes: list[tuple[Write, Template]] = []
+        for write, value in writes.stored:
+            leaves, template, old = self._export(write.place, value, snapshot)
+            self._writes.append((write, template))
+            outputs += leaves
+            pinned += old
+        return outputs, pinned
 
     def _export(self, place: Place, value: Any, snapshot: Snapshot) -> tuple[list[Any], Template, list[Any]]:
         try:
@@ -150,17 +159,13 @@ class ConcreteProgram:
         return [x for x, _ in self._captured]
 
     @functools.cached_property
-    def main_program(self) -> Any:
+    def main_program(self) -> Program:
         """The graph, as a `static.Program`."""
-        from sampan.static._program import Program
-
         program = Program()
         program._trace = self._trace.copy()
         return program
 
     @functools.cached_property
-    def startup_program(self) -> Any:
+    def startup_program(self) -> Program:
         """An empty Program, as the parameters have their values already."""
-        from sampan.static._program import Program
-
         return Program()

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import abc
-import functools
 import operator
 import sys
 import types
-import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -18,117 +15,38 @@ from sampan._graph.control import Action, truth
 from sampan._graph.forms import holds_traced
 from sampan._graph.host import host
 from sampan._graph.lists import Varying, refuse_use, varies
-from sampan._graph.names import is_library
 from sampan._graph.number import Number
 from sampan._graph.places import is_a, is_traced_value
-from sampan._graph.state import Snapshot
 from sampan._graph.trace import active, current, holds_symbolic, is_symbolic, refuse
 from sampan._types import Size
 from sampan._types import dtype as DType
-from sampan.jit import _builtins, _rewrite
-from sampan.jit._builtins import catching as catching
-from sampan.jit._flow import Flow
-from sampan.jit._subscripts import view as view
-from sampan.nn.layer._tree import Tree
+from sampan.jit._builtins import any_or_all, catching
+from sampan.jit._calls import call
+from sampan.jit._flow import Flow, fold
+from sampan.jit._indexed import Indexed, has_unknown_length
+from sampan.jit._subscripts import view
 
-_skipped: weakref.WeakSet[Any] = weakref.WeakSet()
-_skipped_modules: set[str] = set()
-# These move items about without counting them.
-_LIST_METHODS = frozenset({"append", "extend", "copy", "clear"})
-
-
-def skip(target: Any) -> None:
-    """Leave a function, or all those of a module and its submodules, as they are written."""
-    if isinstance(target, types.ModuleType):
-        _skipped_modules.add(f"{target.__name__}.")
-    else:
-        _skipped.add(getattr(target, "__func__", target))
-
-
-def run(function: Callable[..., Any], args: Any, kwargs: dict[str, Any], snapshot: Snapshot | None = None) -> Any:
-    """Call a function under the active trace, converting it and what it calls."""
-    trace = active()
-    outer, trace.convert = trace.convert, converted
-    trace.snapshot = snapshot or trace.snapshot
-    try:
-        return converted(function)(*args, **kwargs)
-    finally:
-        trace.convert = outer
-
-
-# Calls
-
-
-def converted(function: Any) -> Any:
-    """Return the converted form of any callable of the user's, and anything else as it is."""
-    cls = type(function)
-    if cls is types.FunctionType:
-        module = function.__globals__.get("__name__")
-        if is_library(module) or function in _skipped or f"{module}.".startswith(tuple(_skipped_modules)):
-            return function
-        return _rewrite.convert(function)
-    if cls is types.MethodType:
-        inner = converted(function.__func__)
-        return function if inner is function.__func__ else types.MethodType(inner, function.__self__)
-    if cls is functools.partial:
-        return functools.partial(call(function.func), *function.args, **function.keywords)
-    method = None if is_a(function, type) or cls is Choice else getattr(cls, "__call__", None)  # noqa: B004
-    if type(method) is types.FunctionType and (inner := converted(method)) is not method:
-        return types.MethodType(inner, function)
-    return function
-
-
-def _replacement(function: Any) -> Callable[..., Any] | None:
-    hashable = type(function) in (type, abc.ABCMeta, types.FunctionType, types.BuiltinFunctionType)
-    return _builtins.REPLACEMENTS.get(function) if hashable else None
-
-
-def call(function: Any) -> Any:
-    """Return what to call in the place of `function`."""
-    if (trace := current()) is None:
-        return function
-    if type(function) is Choice:
-        return functools.partial(_call_each, function)
-    if (replacement := _replacement(function)) is not None:
-        return functools.partial(distribute, replacement)
-    if (target := converted(function)) is not function or _rewrite.is_converted(getattr(function, "__code__", None)):
-        return target
-    owner = getattr(function, "__self__", None) if type(function) is types.BuiltinMethodType else None
-    if type(owner) is list and function.__name__ in _LIST_METHODS:
-        return function
-    if type(owner) is list and (function.__name__ == "pop" or varies(owner)):
-        return functools.partial(_list_method, owner, function.__name__)
-    if type(owner) is dict and function.__name__ == "get" and trace.has_choices:
-        return functools.partial(distribute, function)
-    # Its arguments have yet to be computed, and may hold the trace's first Choice or Splice.
-    is_sampans = str(getattr(function, "__module__", "")).startswith("sampan.") or is_a(function, Tree)
-    needs_care = (trace.has_choices or trace.has_splices) and type(owner) is not dict
-    return functools.partial(distribute, _checked, function) if is_sampans or needs_care else function
-
-
-def _call_each(choice: Choice, /, *args: Any, **kwargs: Any) -> Any:
-    return distribute(lambda function, rest: call(function)(*rest[0], **rest[1]), choice, (args, kwargs))
-
-
-def _checked(function: Any, /, *args: Any, **kwargs: Any) -> Any:
-    if active().has_splices and any(map(varies, (*args, *kwargs.values()))) and not _takes_any_list(function):
-        refuse_use(getattr(function, "__name__", "a function"))
-    return function(*args, **kwargs)
-
-
-def _takes_any_list(function: Any) -> bool:
-    """Tell a callable that hands its arguments to the user's code, or only keeps them."""
-    if is_a(function, type):
-        return function is dict or not is_library(function.__module__)
-    return is_a(function, Tree) or (hasattr(function, "__wrapped__") and not is_library(function.__module__))
-
-
-def _list_method(items: list[Any], name: str, /, *args: Any) -> Any:
-    if name == "pop" and (varies(items) or holds_symbolic(args)):
-        return Varying(items).pop(*map(_builtins.plain, args))
-    if varies(items) and not (name == "insert" and type(args[0]) is int and args[0] == 0):
-        refuse_use(f"list.{name}")
-    return getattr(items, name)(*args)
+__all__ = [
+    "Flow",
+    "and_",
+    "assert_",
+    "call",
+    "catching",
+    "choose",
+    "collect",
+    "element",
+    "elements",
+    "equal",
+    "f_string",
+    "in_",
+    "is_",
+    "join",
+    "not_",
+    "or_",
+    "text",
+    "unequal",
+    "view",
+]
 
 
 def collect(items: Any, comprehension: Callable[[Any], Any]) -> Any:
@@ -137,11 +55,11 @@ def collect(items: Any, comprehension: Callable[[Any], Any]) -> Any:
         return comprehension(items)
     if type(items) is Choice:
         return distribute(collect, items, comprehension)
-    if not _builtins.has_unknown_length(items):
+    if not has_unknown_length(items):
         return comprehension(items)
     # Nothing else holds the comprehension's variables where a snapshot would look.
     with Flow(comprehension):
-        return _builtins.fold(lambda made, item: [*made, *comprehension([item])], items, [])
+        return fold(lambda made, item: [*made, *comprehension([item])], items, [])
 
 
 # Paddle's full graphs allow `x.numpy()` where it is only a way to get at numbers.
@@ -166,7 +84,7 @@ def elements(x: Any) -> Any:
     if not _hides_elements(x) or x.ndim != 1:
         return call(x.numpy)()
     copy = x.detach().clone()
-    return _builtins.Indexed(x.shape[0], lambda i: copy[i].item()) if -1 in x._traced_shape else x.tolist()
+    return Indexed(x.shape[0], lambda i: copy[i].item()) if -1 in x._traced_shape else x.tolist()
 
 
 # Logic
@@ -181,10 +99,14 @@ def _short_circuit(goes_on_if: bool, value: Any, rest: tuple[Action, ...]) -> An
     if not rest:
         return value
     test = truth(value)
-    # A bool that ends the chain is known by that.
+    # If a bool ends the chain, its value is known from that.
     ending = (not goes_on_if) if test is value else value
-    sides = (lambda: _short_circuit(goes_on_if, rest[0](), rest[1:]), lambda: ending)
-    return control.branch(test, *(sides if goes_on_if else sides[::-1]), rest)  # type: ignore[call-arg]
+
+    def go_on() -> Any:
+        return _short_circuit(goes_on_if, rest[0](), rest[1:])
+
+    then, otherwise = (go_on, lambda: ending) if goes_on_if else (lambda: ending, go_on)
+    return control.branch(test, then, otherwise, rest)
 
 
 def and_(value: Any, *rest: Action) -> Any:
@@ -224,11 +146,11 @@ def equal(a: Any, b: Any) -> Any:
     are_lists = all(type(each) in (list, tuple, Size) for each in (a, b))
     if current() is None or not are_lists or not holds_symbolic([a, b]):
         return a == b
-    if type(a)() != type(b)():
+    if type(a)() != type(b)():  # A list never equals a tuple, but a Size may equal either.
         return False
     if varies(a) or varies(b):
         return refuse_use("==") if len(a) and len(b) else not_(a if len(a) else b)
-    return len(a) == len(b) and _builtins.REPLACEMENTS[all]([x is y or equal(x, y) for x, y in zip(a, b, strict=True)])
+    return len(a) == len(b) and any_or_all(all, [x is y or equal(x, y) for x, y in zip(a, b, strict=True)])
 
 
 def unequal(a: Any, b: Any) -> Any:
@@ -244,13 +166,13 @@ def in_(item: Any, items: Any) -> Any:
         return distribute(in_, item, items)
     if varies(items):
         listed = Varying(items)
-        return _builtins.REPLACEMENTS[any](_builtins.Indexed(listed.length(), lambda i: listed[i] == item))
+        return any_or_all(any, Indexed(listed.length(), lambda i: listed[i] == item))
     if is_a(items, Tensor) and items.ndim == 1:
         return truth((items == item).any())
     # Sets and dicts go by a tensor's identity.
     compares = is_a(items, (list, tuple, range)) or (is_a(item, Number) and is_a(items, (set, frozenset, dict)))
     if compares and (is_symbolic(item) or holds_symbolic(items)):
-        return _builtins.REPLACEMENTS[any]([each is item or each == item for each in items])
+        return any_or_all(any, [each is item or each == item for each in items])
     return item in items
 
 
@@ -263,7 +185,7 @@ def _filled_in(*parts: Any) -> str:
     return "".join(part if type(part) is str else format(conversions[part[1]](part[0]), part[2]) for part in parts)
 
 
-def Text(*parts: Any) -> Any:
+def f_string(*parts: Any) -> Any:
     """Do an f-string."""
     return text(_filled_in, *parts)
 

@@ -31,8 +31,9 @@ class Log:
 
     def write(self, text: str) -> None:
         """Show a message, if they show."""
-        for stream in (sys.stderr, sys.stdout)[: 1 + bool(self._also_to_stdout)] if self.is_on else ():
-            print(f"to_static: {text}", file=stream)
+        if self.is_on:
+            for stream in (sys.stderr, sys.stdout) if self._also_to_stdout else (sys.stderr,):
+                print(f"to_static: {text}", file=stream)
 
 
 progress = Log("TRANSLATOR_VERBOSITY")

@@ -13,7 +13,7 @@ from sampan._graph.lists import Varying, varies
 from sampan._graph.number import Number, kind_of
 from sampan._graph.places import is_a
 from sampan._graph.trace import current, holds_symbolic, is_symbolic, refuse
-from sampan.jit import _builtins
+from sampan.jit._indexed import pick, plain
 
 
 class _Subscripted:
@@ -30,17 +30,17 @@ class _Subscripted:
             return distribute(self.__getitem__, index)
         if type(index) is slice and holds_symbolic([index.start, index.stop, index.step]):
             return Varying(self.items)[index]
-        return _builtins.pick(self.items, index) if is_a(index := _builtins.plain(index), Number) else self.items[index]
+        return pick(self.items, index) if is_a(index := plain(index), Number) else self.items[index]
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        if not is_a(index := _builtins.plain(index), Number):
+        if not is_a(index := plain(index), Number):
             self.items[index] = value
             return
         positions = range(len(self.items))
-        control.switch(_builtins.pick(positions, index), positions, lambda i: self.__setitem__(i, value), [self.items])
+        control.switch(pick(positions, index), positions, lambda i: self.__setitem__(i, value), [self.items])
 
     def __delitem__(self, index: Any) -> None:
-        del (Varying(self.items) if is_symbolic(index) else self.items)[_builtins.plain(index)]
+        del (Varying(self.items) if is_symbolic(index) else self.items)[plain(index)]
 
 
 class _Applying(_Subscripted):

@@ -11,9 +11,11 @@ from typing import Literal
 from sampan._graph.names import names_in
 from sampan._graph.places import Attribute, Cell, Elements, Entry, Items, Place, is_a
 from sampan._graph.state import Snapshot
+from sampan._graph.trace import Line
 from sampan.jit._source import find
 
 Use = Literal["read", "set", "update", "append"]
+_Occurrences = Iterator[tuple[Use, Line | None]]
 
 _METHODS: dict[str, Use] = {"append": "append", "extend": "append", "add": "update", "update": "update"}
 
@@ -23,13 +25,13 @@ def uses_of(place: Place, snapshot: Snapshot) -> set[Use]:
     return {use for use, _ in _occurrences(place, snapshot, set())}
 
 
-def line_of_write(place: Place, snapshot: Snapshot) -> tuple[str, int] | None:
+def line_of_write(place: Place, snapshot: Snapshot) -> Line | None:
     """Return the file and line that most likely wrote a place."""
     found = [(use == "read", line) for use, line in _occurrences(place, snapshot, set()) if line]
     return min(found)[1] if found else None
 
 
-def _occurrences(place: Place, snapshot: Snapshot, seen: set[int]) -> Iterator[tuple[Use, tuple[str, int] | None]]:
+def _occurrences(place: Place, snapshot: Snapshot, seen: set[int]) -> _Occurrences:
     if type(place) in (Entry, Items, Elements):
         yield from _occurrences_of_container(place.holder, snapshot, seen)
         return
@@ -55,9 +57,7 @@ def _occurrences(place: Place, snapshot: Snapshot, seen: set[int]) -> Iterator[t
             yield use, (code.co_filename, line)
 
 
-def _occurrences_of_container(
-    container: object, snapshot: Snapshot, seen: set[int]
-) -> Iterator[tuple[Use, tuple[str, int] | None]]:
+def _occurrences_of_container(container: object, snapshot: Snapshot, seen: set[int]) -> _Occurrences:
     """A container is used wherever a place that holds it is."""
     if id(container) in seen:
         return
@@ -91,6 +91,7 @@ class _Finder:
         return node if self.is_mention(node) else None
 
     def uses(self, function: ast.AST) -> Iterator[tuple[Use, int]]:
+        """Yield each use and its line. The walk meets a statement before the mentions in it."""
         known: dict[ast.AST, Use] = {}
         for node in ast.walk(function):
             if isinstance(node, ast.AugAssign) and (subject := self.subject(node.target)):
@@ -99,15 +100,13 @@ class _Finder:
                 known[subject] = "set"
                 own = ast.unparse(subject)
                 known.update((part, "update") for part in _operands(node.value) if ast.unparse(part) == own)
-            elif isinstance(node, ast.Expr) and isinstance(call := node.value, ast.Call):
-                method = call.func
-                if isinstance(method, ast.Attribute) and method.attr in _METHODS:
-                    known.update(
-                        (subject, _METHODS[method.attr]) for subject in filter(None, [self.subject(method.value)])
-                    )
-            elif self.is_mention(node):
+            elif isinstance(node, ast.Expr):
+                match node.value:
+                    case ast.Call(ast.Attribute(owner, name)) if name in _METHODS and (subject := self.subject(owner)):
+                        known[subject] = _METHODS[name]
+            elif isinstance(node, ast.expr) and self.is_mention(node):
                 is_store = isinstance(getattr(node, "ctx", None), (ast.Store, ast.Del))
-                yield known.get(node, "set" if is_store else "read"), node.lineno  # type: ignore[attr-defined]
+                yield known.get(node, "set" if is_store else "read"), node.lineno
 
 
 def _operands(node: ast.AST) -> Iterator[ast.AST]:

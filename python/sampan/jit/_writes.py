@@ -93,7 +93,7 @@ class Writes:
             value = value[len(old) :] if appends else value
         contents = contents_of(value, snapshot)
         is_only_set = uses == {"set"} and type(place) not in (Entry, Items, Elements)
-        # Code that computes names may read it too. Only another object's tensor is taken on trust.
+        # Code that computes names may read it too. That is ignored only for a tensor that is kept outside a Layer.
         is_only_set &= not snapshot.reflects or (bool(contents.traced) and type(place) is not Member)
         is_free = (is_only_set or self._reads.missed(place)) and place not in snapshot.merged
         if contents.traced:
@@ -110,7 +110,8 @@ class Writes:
                 if type(place) in (Items, Elements) or not self._may_move:
                     self._refuse(place)
                 self.moves_state = True
-        self.free += [place] * is_free
+        if is_free:
+            self.free.append(place)
         self.stored.append((Write(place, None, appends), value))
 
     def _refuse(self, place: Place) -> NoReturn:
