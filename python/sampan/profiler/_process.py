@@ -37,9 +37,8 @@ def profile_until_exit(trace: str | None) -> None:
         if recording not in opened:  # this is a forked child
             return
         recording.close()
-        print(
-            f"\n{summarize(recording)}\n\nThe profiler itself took {overhead * 1e3:.0f} ms of this time.", file=stream
-        )
+        print(f"\n{summarize(recording)}\n", file=stream)
+        print(f"The profiler itself took {overhead * 1e3:.0f} ms of this time.", file=stream)
         if not path:
             return
         try:

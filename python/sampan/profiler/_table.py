@@ -23,6 +23,9 @@ class SummaryView(enum.Enum):
     MemoryView, MemoryManipulationView, UDFView = range(6, 9)
 
 
+# For each name, the times of all calls under None, and those of each list of shapes.
+_Table = dict[str, dict[Shapes | None, Times]]
+
 _STATISTICS = ("total", "mean", "max", "min")
 _NANOSECONDS = {"s": 1e9, "ms": 1e6, "us": 1e3, "ns": 1}
 _VIEWS = {
@@ -36,6 +39,18 @@ def aligned(rows: list[list[str]]) -> str:
     """Lay out a table whose first column is of names, and the others of numbers."""
     first, *others = (max(map(len, column)) for column in zip(*rows, strict=True))
     return "\n".join("  ".join([name.ljust(first), *map(str.rjust, cells, others)]) for name, *cells in rows)
+
+
+def _tables(recording: Recording, by_shapes: bool, by_thread: bool) -> dict[tuple[str, int], _Table]:
+    """Add up the times, by title and thread."""
+    tables: dict[tuple[str, int], _Table] = defaultdict(lambda: defaultdict(lambda: defaultdict(Times)))
+    for (category, name, thread, shapes), times in recording.times.items():
+        title = {KERNEL: "Op", STEP: "Steps"}.get(category, "Range")
+        entry = tables[title, thread if by_thread else 0][name.partition("#")[0] if category == STEP else name]
+        entry[None] += times
+        if by_shapes and shapes:
+            entry[shapes] += times
+    return tables
 
 
 def summarize(
@@ -52,22 +67,12 @@ def summarize(
     statistic = _STATISTICS[SortedKeys(sorted_by).value % 4]
     shown, elapsed = set(map(SummaryView, views)), max(recording.end - recording.start, 1)
 
-    # For each table and name, the times of all calls under None, and those of each list of shapes.
-    tables: defaultdict[tuple[str, int], defaultdict[str, defaultdict[Shapes | None, Times]]]
-    tables = defaultdict(lambda: defaultdict(lambda: defaultdict(Times)))
-    for (category, name, thread, shapes), times in recording.times.items():
-        title = {KERNEL: "Op", STEP: "Steps"}.get(category, "Range")
-        entry = tables[title, thread if by_thread else 0][name.partition("#")[0] if category == STEP else name]
-        entry[None] += times
-        if by_shapes and shapes:
-            entry[shapes] += times
-
     def row(label: str, times: Times) -> list[str]:
         figures = (f"{getattr(times, name) / _NANOSECONDS[unit]:.4f}" for name in _STATISTICS)
         return [label, str(times.calls), *figures, f"{times.total / elapsed:.1%}"]
 
     texts = [f"Profile of {elapsed / _NANOSECONDS[unit]:.3f} {unit}"]
-    for (title, thread), entries in sorted(tables.items()):
+    for (title, thread), entries in sorted(_tables(recording, by_shapes, by_thread).items()):
         if not _VIEWS[title] & shown:
             continue
         heading = f"{title}, thread {thread}" if by_thread else title

@@ -93,11 +93,8 @@ class Profiler:
         custom_device_types: list[str] = [],  # noqa: B006
         with_flops: bool = False,
     ) -> None:
-        for name, wanted in {
-            "profile_memory": profile_memory,
-            "emit_nvtx": emit_nvtx,
-            "with_flops": with_flops,
-        }.items():
+        unsupported = {"profile_memory": profile_memory, "emit_nvtx": emit_nvtx, "with_flops": with_flops}
+        for name, wanted in unsupported.items():
             if wanted and not timer_only:
                 raise NotImplementedError(f"(Unimplemented) Profiler: Sampan records only times, so not {name}=True")
         self.targets = {ProfilerTarget.CPU}

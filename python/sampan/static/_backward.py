@@ -12,6 +12,7 @@ from sampan._errors import describe, invalid
 from sampan._graph.host import host
 from sampan._types import dtype
 from sampan.autograd import enable_grad, grad
+from sampan.autograd.py_layer import _as_list
 from sampan.framework.mode import building_program, untraced
 from sampan.optimizer import _checkpoint
 from sampan.optimizer.lr import LRScheduler
@@ -87,12 +88,8 @@ def gradients(
 
     The results have gradients of their own. `target_gradients` weight the targets' elements.
     """
-
-    def listed(value: Any) -> list[Any]:
-        return list(value) if isinstance(value, (list, tuple)) else [value]
-
-    targets, inputs = _look_up(listed(targets), "gradients: targets"), listed(inputs)
-    seeds = [None] * len(targets) if target_gradients is None else listed(target_gradients)
+    targets, inputs = _look_up(_as_list(targets), "gradients: targets"), _as_list(inputs)
+    seeds = [None] * len(targets) if target_gradients is None else _as_list(target_gradients)
     if not targets or len(seeds) != len(targets):
         raise invalid(f"gradients: there are {len(targets)} targets and {len(seeds)} target_gradients")
     with _extending(targets[0], "gradients") if building_program() else contextlib.nullcontext():
@@ -131,6 +128,7 @@ def _trainable(program: Program) -> list[Tensor]:
 def minimize(
     optimizer: Optimizer, loss: Tensor, startup: object, parameters: Any, no_grad_set: Any
 ) -> tuple[list[Operation], _Pairs]:
+    """Do `Optimizer.minimize` in static mode."""
     with _extending(loss, "minimize", startup):
         pairs = optimizer.backward(loss, startup, parameters, no_grad_set)
         return append_update(optimizer, pairs), pairs

@@ -17,7 +17,7 @@ from sampan.autograd.py_layer import _as_list
 from sampan.tensor.creation import to_tensor
 
 
-def _call(function: Callable[..., Any], *args: Any, **options: Any) -> Any:
+def call_when_run(function: Callable[..., Any], *args: Any, **options: Any) -> Any:
     """Call `function` when the graph runs, or with no graph at once."""
     return host(function, *args, **options) if _C.is_tracing() else function(*args)
 
@@ -27,6 +27,11 @@ def _tensors(op: str, name: str, value: Any) -> list[Tensor]:
     if not all(isinstance(item, Tensor) for item in tensors):
         raise invalid(f"{op}: {name} must be a Tensor or a list of them, not {describe(value)}", TypeError)
     return tensors
+
+
+def _check_functions(op: str, forward: Any, backward: Any) -> None:
+    if not callable(forward) or not (backward is None or callable(backward)):
+        raise invalid(f"{op}: expected functions, not {describe(forward)} and {describe(backward)}", TypeError)
 
 
 def _with_gradient(forward: Callable[..., Any], backward: Callable[..., Any], inputs: Sequence[Any]) -> Any:
@@ -42,15 +47,23 @@ def static_pylayer(
     name: str | None = None,
 ) -> Any:
     """Return `forward_fn(*inputs)`. `backward_fn` maps its gradients to the inputs'; with None there are none."""
-    if not callable(forward_fn) or not (backward_fn is None or callable(backward_fn)):
-        given = f"{describe(forward_fn)} and {describe(backward_fn)}"
-        raise invalid(f"static_pylayer: expected functions, not {given}", TypeError)
+    _check_functions("static_pylayer", forward_fn, backward_fn)
     if not isinstance(inputs, (list, tuple)):
         raise invalid(f"static_pylayer: inputs must be a list, not {describe(inputs)}", TypeError)
     if backward_fn is None:
         with no_grad():
             return forward_fn(*inputs)
     return _with_gradient(lambda _, *args: forward_fn(*args), lambda _, *grads: backward_fn(*grads), inputs)
+
+
+def _on_arrays(function: Any, values: Sequence[Tensor], dtypes: list[Any]) -> list[Any]:
+    """Call a function of arrays on tensors, and return its results as tensors of `dtypes`."""
+    returned = function(*(value.numpy() for value in values))
+    if not dtypes:
+        return []
+    if len(arrays := _as_list(returned)) != len(dtypes):
+        raise invalid(f"py_func: {describe(function)} must return {len(dtypes)} values, not {len(arrays)}")
+    return [None if a is None else to_tensor(np.asarray(a), t) for a, t in zip(arrays, dtypes, strict=True)]
 
 
 def py_func(
@@ -64,8 +77,7 @@ def py_func(
 
     `backward_func` takes `x` and `out`, less those to skip, and the gradients of `out`. It returns those of `x`.
     """
-    if not callable(func) or not (backward_func is None or callable(backward_func)):
-        raise invalid(f"py_func: expected functions, not {describe(func)} and {describe(backward_func)}", TypeError)
+    _check_functions("py_func", func, backward_func)
     inputs, outputs = _tensors("py_func", "x", x), _tensors("py_func", "out", out)
     skipped = {id(item) for item in _tensors("py_func", "skip_vars_in_backward_input", skip_vars_in_backward_input)}
     if not skipped <= {*map(id, inputs + outputs)}:
@@ -73,36 +85,28 @@ def py_func(
     kept = [id(item) not in skipped for item in inputs + outputs]
     input_dtypes, output_dtypes = [item.dtype for item in inputs], [item.dtype for item in outputs]
 
-    def on_arrays(function: Any, values: Sequence[Tensor], dtypes: list[Any]) -> list[Any]:
-        returned = function(*(value.numpy() for value in values))
-        if not dtypes:
-            return []
-        if len(arrays := _as_list(returned)) != len(dtypes):
-            raise invalid(f"py_func: {describe(function)} must return {len(dtypes)} values, not {len(arrays)}")
-        return [None if a is None else to_tensor(np.asarray(a), t) for a, t in zip(arrays, dtypes, strict=True)]
-
     def forward(ctx: Any, *values: Tensor) -> list[Tensor]:
-        results = on_arrays(func, values, output_dtypes)
+        results = _on_arrays(func, values, output_dtypes)
         if any(result is None for result in results):
             raise invalid(f"py_func: {describe(func)} returned None for a tensor of out")
         ctx.save_for_backward(*itertools.compress([*values, *results], kept))
         return results
 
     def backward(ctx: Any, *grads: Tensor) -> list[Tensor | None]:
-        return on_arrays(backward_func, [*ctx.saved_tensor(), *grads], input_dtypes)
+        return _on_arrays(backward_func, [*ctx.saved_tensor(), *grads], input_dtypes)
 
-    def py_func(*values: Tensor) -> Any:
+    def py_func(*values: Tensor) -> Any:  # The graph's node gets this name.
         return _with_gradient(forward, backward, values)
 
     if not outputs:
-        _call(on_arrays, func, inputs, [], values_only=True)
+        call_when_run(_on_arrays, func, inputs, [], values_only=True)
         return out
     if backward_func is None:
         inputs = [item.detach() for item in inputs]
     like = [item.detach() for item in outputs]
     for item in like:
         item.stop_gradient = item.dtype not in INEXACT or all(each.stop_gradient for each in inputs)
-    results = _call(py_func, *inputs, like=like)
+    results = call_when_run(py_func, *inputs, like=like)
     for target, result in zip(outputs, results, strict=True):
         target.stop_gradient = True  # A leaf that wants a gradient cannot be replaced.
         _C.replace(target, result)
@@ -149,7 +153,8 @@ def Print(
                 "data": _elements(x, summarize),
             }
             lines = [f"  - {key}: {value}" for key, value in fields.items() if value]
-            print(*[f"Variable: {name}"] * print_tensor_name, *lines, sep="\n", flush=True)
+            heading = [f"Variable: {name}"] if print_tensor_name else []
+            print(*heading, *lines, sep="\n", flush=True)
 
         return show
 
@@ -162,10 +167,10 @@ def Print(
         return copy
 
     if phase != "backward":
-        _call(printer(input.name), input, values_only=True)
+        call_when_run(printer(input.name), input, values_only=True)
     if phase == "forward" or input.stop_gradient:
         return ops.assign(input)
-    result: Tensor = _call(watched, input, like=input)
+    result: Tensor = call_when_run(watched, input, like=input)
     return result
 
 
@@ -177,4 +182,4 @@ def Assert(cond: Tensor, data: Sequence[Tensor] | None = None, summarize: int = 
             shown = "".join(f" {_elements(value, summarize)}" for value in values)
             raise invalid(f"Assert: {name or 'the condition'} is false{shown and ':'}{shown}")
 
-    _call(check, cond, _tensors("Assert", "data", data), values_only=True)
+    call_when_run(check, cond, _tensors("Assert", "data", data), values_only=True)

@@ -6,7 +6,7 @@ import sampan
 from sampan._C import Tensor, ops
 from sampan._errors import describe, invalid
 from sampan.nn import functional as F
-from sampan.static._callbacks import _call
+from sampan.static._callbacks import call_when_run
 from sampan.static._variables import create_global_var
 
 
@@ -79,16 +79,15 @@ def auc(
     if topk != 1:
         raise NotImplementedError(f"(Unimplemented) auc: topk must be 1, not {topk}")
     scores = input[:, -1]
-    _call(_require_probabilities, scores, values_only=True)
+    call_when_run(_require_probabilities, scores, values_only=True)
     bins = (scores * num_thresholds).astype("int64")
     is_positive, empty = label.reshape(scores.shape) != 0, sampan.zeros([num_thresholds + 1], "int64")
     histograms = [
         ops.index_put(empty, chosen.astype("int64") * _is_real(ins_tag_weight), [bins], 0, "add")
         for chosen in (is_positive, ~is_positive)
     ]
-    recent, recent_states = zip(
-        *(_recent(h, slide_steps) if slide_steps else _total(h) for h in histograms), strict=True
-    )
+    windows = [_recent(counts, slide_steps) if slide_steps else _total(counts) for counts in histograms]
+    recent, recent_states = zip(*windows, strict=True)
     totals, states = zip(*map(_total, histograms), strict=True)
     return _area(curve, *totals), _area(curve, *recent), [*recent_states, *states]
 

@@ -94,9 +94,13 @@ class Scope:
             elif required:
                 raise RuntimeError(f"(NotFound) {variable.name} has no value in the scope: run the startup program")
 
+    def _nearest(self, name: str) -> Stored:
+        """Return the value that a name has here, or else a new one."""
+        return (self.find_var(name) or self.var(name))._value
+
     def _value_of(self, variable: Tensor) -> Stored:
         self._bind([variable])
-        return (self.find_var(variable.name) or self.var(variable.name))._value
+        return self._nearest(variable.name)
 
     def _adopt(self, variable: Tensor) -> None:
         """Take a variable's memory for its value."""
@@ -108,7 +112,7 @@ class Scope:
         """Copy in arrays or tensors: all of them, or none if one does not fit its variable."""
         tensors = {variable: _fitted(variable, value, error) for variable, value in values.items()}
         for variable, tensor in tensors.items():
-            held = (self.find_var(variable.name) or self.var(variable.name))._value._tensor
+            held = self._nearest(variable.name)._tensor
             if _misfit(variable, held):
                 held._set_data(tensor)
             else:
@@ -143,6 +147,7 @@ def global_scope() -> Scope:
 
 
 def or_global(scope: Scope | None) -> Scope:
+    """Return a scope, or for None the global one."""
     if not isinstance(scope, Scope | None):
         raise invalid(f"expected a Scope, but got {describe(scope)}", TypeError)
     return scope or _scope
