@@ -258,3 +258,53 @@ def test_a_profiler_and_a_tracer_are_put_back():
         assert sys.getprofile() is hook and sys.gettrace() is tracer
     finally:
         sys.setprofile(profiler)
+
+
+@contextlib.contextmanager
+def debugged():
+    """Follow this file's lines and look at their variables, as pdb does. Gives the names of the functions seen."""
+    seen, before = set(), sys.gettrace()
+
+    def follow(frame, event, argument):
+        if frame.f_code.co_filename == __file__ and frame.f_locals is not None:
+            seen.add(frame.f_code.co_name)
+            return follow
+
+    sys.settrace(follow)
+    try:
+        yield seen
+        assert sys.gettrace() is follow
+    finally:
+        sys.settrace(before)
+
+
+def shrinks(x):
+    steps = 0
+    while x.sum() > 1:
+        x, steps = x / 2 if steps % 2 else x - 1, steps + 1
+    return x, steps
+
+
+@pytest.mark.parametrize("full_graph", [True, False])
+def test_a_function_converts_under_a_debugger(full_graph):
+    function = to_static(shrinks, full_graph=full_graph)
+    with debugged() as seen:
+        results = [function(X * scale) for scale in (0.0, 1.0, 9.0)]
+    expected = [shrinks(X * scale) for scale in (0.0, 1.0, 9.0)]
+    assert [(x.tolist(), steps) for x, steps in results] == [(x.tolist(), steps) for x, steps in expected]
+    assert function._cache.traces == 1 and "shrinks" in seen
+
+
+@pytest.mark.parametrize("function", [cleans_up, advances, draws])
+def test_no_effect_is_lost_under_a_debugger(function):
+    with debugged(), pytest.warns(UserWarning, match="runs eagerly"):
+        result = outcome(to_static(function))
+    assert result == outcome(function)
+
+
+@pytest.mark.parametrize("around", [contextlib.nullcontext, debugged])
+def test_an_iterator_in_a_closure_is_not_frozen(around):
+    numbers = itertools.count(1)
+    function = to_static(lambda x: x * next(numbers))
+    with around(), pytest.warns(UserWarning, match="iterator in numbers"):
+        assert [function(X).tolist() for _ in range(2)] == [[1, 2], [2, 4]]

@@ -88,6 +88,9 @@ class Watcher:
                 self._importing = frame
             elif not is_library(module):
                 self._judge(frame.f_back or frame, module, None, frame.f_code)
+                if sys.version_info < (3, 11):
+                    # Python is about to copy this dict into the frame's cells, which may just have got tripwires.
+                    frame.f_locals  # noqa: B018
             elif (caller := frame.f_back) and _acts_for_user(caller):
                 self._judge(caller, module, frame.f_code.co_name)
         elif event == "c_call" and _acts_for_user(frame):
