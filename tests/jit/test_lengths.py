@@ -134,3 +134,11 @@ def test_a_length_from_before_a_reshape_in_place(rows):
     k = y.shape[0]
     y.flatten_()
     return k, y.shape[0]
+
+
+@converts
+def test_a_zip_of_one(rows):
+    total = 0
+    for (row,) in zip(rows):
+        total += row
+    return total
