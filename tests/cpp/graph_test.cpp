@@ -103,17 +103,23 @@ TEST(Graph, TheVerifierRefusesWhatIsMalformed) {
   refuses([](Graph& /*graph*/, Node& loop) { loop.inputs[0] = 1000; });
 }
 
-TEST(Plan, FoldsConstantsDropsRepeatsAndReusesMemory) {
+TEST(Plan, FoldsConstantsDropsRepeatsAndJoinsAChain) {
   const auto body = [](const Tensor& x) {
     const Tensor first = tanh(assign(x));
     const Tensor product = first * tanh(x);
     return product + exp(count_to(4));
   };
   EXPECT_EQ(planned(body),
-            "t2: float32[4] = tanh(x0: float32[4])\n"
-            "t2: float32[4] = multiply(t2: float32[4], t2: float32[4])\n"
-            "t2: float32[4] = add(t2: float32[4], c6: float32[4])\n"
-            "return t2: float32[4]\n");
+            "t7: float32[4] = fused_chain(x0: float32[4], c6: float32[4], "
+            "\"tanh\", [3, 1], \"multiply\", [3, 3, 3], \"add\", [0, 3, 2])\n"
+            "return t7: float32[4]\n");
+}
+
+TEST(Plan, OverwritesAnInputThatDies) {
+  EXPECT_EQ(planned([](const Tensor& x) { return tanh(cumsum(x, 0)); }),
+            "t1: float32[4] = cumsum(x0: float32[4], 0)\n"
+            "t1: float32[4] = tanh(t1: float32[4])\n"
+            "return t1: float32[4]\n");
 }
 
 TEST(Plan, MakesAnewWhatIsWritten) {
