@@ -1,5 +1,7 @@
 """The C++ module, src/bindings/. The ops are in the generated _ops.pyi."""
 
+import enum
+import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -10,6 +12,10 @@ from sampan._types import Size
 from sampan._types import dtype as _dtype
 
 ops = _ops
+
+_Path = str | os.PathLike[str]
+# A name, a shape in which an unknown length is -1, and a dtype.
+_Variable = tuple[str, tuple[int, ...], _dtype]
 
 class _Extensible(type):
     def __setattr__(cls, name: str, value: Any) -> None: ...
@@ -123,8 +129,77 @@ _Types = Sequence[tuple[Sequence[int], _dtype, bool]]
 
 class Stale(ValueError): ...
 
+class Node:
+    class Kind(enum.Enum):
+        CALL = 0
+        CALL_IN_PLACE = 1
+        CONSTANT = 2
+        HOST = 3
+        COND = 4
+        WHILE = 5
+
+    kind: Kind
+    name: str
+    inputs: list[int | None]
+    outputs: list[int]
+    attrs: dict[str, Any]
+    # An attribute's name, which item of it, the value that holds the number, and which element of that.
+    late: list[tuple[str, int, int, int]]
+    blocks: list[Block]
+    constant: Tensor | None
+    origin: str
+    # Of a loaded model as a whole, which takes the node's inputs as its params.
+    graph: Graph | None
+    # Of one op in it.
+    operation: Operation | None
+
+class Operation:
+    type: str
+    # How the node's inputs and outputs divide among the op's: None for one tensor, and else the length of a list.
+    operands: list[int | None]
+    results: list[int | None]
+    # In JSON, as in a file.
+    attributes: str
+
+class Block:
+    params: list[int]
+    nodes: list[Node]
+    results: list[int | None]
+
+class Graph:
+    body: Block
+    def type_of(self, value: int) -> tuple[tuple[int, ...], _dtype, bool]: ...
+
+class Summary:
+    program_file: str
+    format: str
+    inputs: list[_Variable]
+    outputs: list[_Variable]
+    parameters: list[_Variable]
+    op_counts: dict[str, int]
+    missing_ops: list[str]
+
+class Model:
+    @staticmethod
+    def open(path: _Path, parameters: _Path | None = None) -> Model: ...
+    @staticmethod
+    def from_memory(program: bytes, parameters: bytes) -> Model: ...
+    @staticmethod
+    def summarize(path: _Path) -> Summary: ...
+    summary: Summary
+    # In the order of the summary's, each with whether it is trainable.
+    parameters: list[tuple[Tensor, bool]]
+    def __call__(self, inputs: Sequence[Tensor], parameters: Sequence[Tensor], training: bool) -> list[Any]: ...
+
+class Predictor:
+    def __init__(self, model: Model, threads: int | None = None) -> None: ...
+    def clone(self) -> Predictor: ...
+    def run(self, inputs: Sequence[Tensor]) -> list[Tensor]: ...
+    def plan_texts(self) -> list[str]: ...
+
 class Function:
     hosts: list[Any]
+    graph: Graph
     @property
     def inputs(self) -> list[Tensor]: ...
     @property

@@ -67,6 +67,7 @@ void bind_ops(nb::module_& module);
 void bind_autograd(nb::module_& module);
 void bind_optimizer(nb::module_& module);
 void bind_graph(nb::module_& module);
+void bind_structure(nb::module_& module);
 void bind_guards(nb::module_& module);
 void bind_interchange(nb::module_& module);
 

@@ -154,6 +154,7 @@ void bind_graph(nb::module_& module) {
   bind_tracer(module);
   nb::class_<BoundFunction>(module, "Function", nb::dynamic_attr())
       .def_prop_ro("inputs", [](const BoundFunction& self) { return wrap_list(self.inputs); })
+      .def_prop_ro("graph", [](const BoundFunction& self) -> auto& { return self.function.graph(); })
       .def_prop_ro("plans", [](const BoundFunction& self) { return self.function.plans().size(); })
       .def("plan_texts", [](const BoundFunction& self) { return self.function.plans(); })
       .def("__str__", [](const BoundFunction& self) { return graph::to_string(self.function.graph()); })

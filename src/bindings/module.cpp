@@ -26,6 +26,7 @@ NB_MODULE(_C, module) {
   python::bind_ops(module);
   python::bind_autograd(module);
   python::bind_optimizer(module);
+  python::bind_structure(module);
   python::bind_graph(module);
   python::bind_guards(module);
   python::bind_interchange(module);
