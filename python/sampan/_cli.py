@@ -13,6 +13,7 @@ usage: sampan run SCRIPT [ARGS...]      run a Paddle program on Sampan
        sampan run --profile [--trace FILE] ...
                                         the same, then print the time by op, and write a Chrome trace
        sampan check PATH...             list the Paddle names that a project uses and Sampan lacks
+       sampan inspect MODEL             show a saved model's inputs, outputs, parameters and ops
        sampan demo [OPTIONS...]         train an LSTM language model (see sampan demo --help)
        sampan info                      show the version, SIMD target and threads
        sampan --version
@@ -36,14 +37,12 @@ def _info() -> str:
     )
 
 
-def _check(paths: list[str]) -> int:
+def _prepare_to_report() -> None:
+    """Let a report hold any letters, and end quietly when its reader does."""
     import signal
-
-    from sampan._check import check
 
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    return check(paths)
 
 
 def _run(words: list[str], profile: bool = False, trace: str | None = None) -> None:
@@ -75,12 +74,20 @@ def _misuse() -> NoReturn:
 def main() -> None:
     """Carry out the command in `sys.argv`."""
     match sys.argv[1:]:
-        case ["-h" | "--help"] | ["run" | "check" | "info", "-h" | "--help"]:
+        case ["-h" | "--help"] | ["run" | "check" | "inspect" | "info", "-h" | "--help"]:
             print(USAGE)
         case ["run", *words]:
             _run(words)
         case ["check", *paths] if paths and not any(path.startswith("-") for path in paths):
-            sys.exit(_check(paths))
+            from sampan._check import check
+
+            _prepare_to_report()
+            sys.exit(check(paths))
+        case ["inspect", path] if not path.startswith("-"):
+            from sampan._inspect import inspect
+
+            _prepare_to_report()
+            sys.exit(inspect(path))
         case ["demo", *arguments]:
             run_module("sampan._demo.language_model", arguments)
         case ["info"]:

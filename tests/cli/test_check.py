@@ -40,7 +40,7 @@ def notebook(*cells):
         ("import paddle.fluid as fluid", ["1: paddle.fluid"]),
         ("from paddle import (\n  nn,\n  no as n,\n)\nn(nn.No)", ["3: paddle.no", "5: paddle.nn.No", "5: paddle.no"]),
         ("from paddle.sparse import matmul", ["1: paddle.sparse.matmul"]),
-        ("import paddle\npaddle.inference.PlaceType.GPU", ["2: paddle.inference.PlaceType"]),
+        ("import paddle\npaddle.quantization.QAT.quantize", ["2: paddle.quantization.QAT"]),
         ("from paddle.amp.auto_cast import amp_state\nfrom paddle.base.core import CPUPlace", []),
         ("import paddle\nF = paddle.nn.functional\nG = F\nG.no", ["4: paddle.nn.functional.no"]),
         ("from paddle.nn import *\nLinear(len(No))", ["2: paddle.nn.No"]),

@@ -33,7 +33,7 @@ def test_every_listed_name_resolves_and_is_paddles(oracle):
 @pytest.mark.parametrize("path", ABSENT)
 def test_placeholders_name_themselves(path):
     module = importlib.import_module(f"sampan.{path}".rstrip("."))
-    for name in (word.partition(":")[0] for word in ABSENT[path].split()):
+    for name in ABSENT[path].split():
         assert getattr(module, name)._unimplemented is True
         with pytest.raises(NotImplementedError, match=f"paddle.{path}.{name}$".replace("..", ".")):
             getattr(module, name)(1, x=2)

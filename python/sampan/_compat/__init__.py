@@ -30,7 +30,7 @@ def _tables() -> dict[str, dict[str, Callable[[], Any]]]:
 
     for path, words in ABSENT.items():
         for word in words.split():
-            table(path)[word.partition(":")[0]] = functools.partial(_stand_in, path, word)
+            table(path)[word] = functools.partial(_stand_in, path, word)
     for path, sources in EXPORTS.items():
         for source, words in sources.items():
             for word in words.split():
@@ -46,14 +46,10 @@ def _fetch(source: str, name: str) -> Any:
     return getattr(importlib.import_module(_under("sampan", source)), name)
 
 
-def _stand_in(path: str, word: str) -> Any:
+def _stand_in(path: str, name: str) -> Any:
     from sampan._placeholder import placeholder
 
-    name, _, members = word.partition(":")
-    result = placeholder(full_name := f"{_under('paddle', path)}.{name}")
-    for member in filter(None, members.split(",")):
-        setattr(result, member, placeholder(f"{full_name}.{member}"))
-    return result
+    return placeholder(f"{_under('paddle', path)}.{name}")
 
 
 def attributes_of(module: str) -> Callable[[str], Any]:

@@ -1,4 +1,4 @@
-"""What Sampan lacks and programs import: {module: "name Name:member,member"}. Each becomes a placeholder."""
+"""What Sampan lacks and programs import: {module: "name other_name"}. Each becomes a placeholder."""
 
 _OPTIMIZERS = "distributed.fleet.meta_optimizers.dygraph_optimizer"
 
@@ -22,16 +22,14 @@ ABSENT = {
         masked_multihead_attention""",
     "incubate.tensor.manipulation": "create_async_load",
     # Graphs and inference
-    "inference": """Config:Precision DataType:FLOAT16,FLOAT32,INT32,INT64 PlaceType:CPU,GPU
-        PrecisionType:Bfloat16,Float32,Half,Int8 Predictor PredictorPool Tensor XpuConfig convert_to_mixed_precision
-        create_predictor get_num_bytes_of_data_type get_trt_compile_version get_trt_runtime_version get_version""",
-    "jit": "TranslatedLayer load save",
+    "inference": "InternalUtils convert_to_mixed_precision",
+    "jit": "save",
     "jit.layer": "Layer",
     "onnx": "export",
-    "static": """IpuCompiledProgram IpuStrategy deserialize_persistables deserialize_program ipu_shard_guard
-        load_from_file load_inference_model load_vars normalize_program save_inference_model save_to_file
+    "static": """IpuCompiledProgram IpuStrategy deserialize_program ipu_shard_guard
+        normalize_program save_inference_model save_to_file
         serialize_persistables serialize_program set_ipu_shard""",
-    "static.io": "load_vars save_vars",
+    "static.io": "save_vars",
     "static.nn": """sequence_conv sequence_expand sequence_first_step sequence_last_step sequence_pool
         sequence_softmax""",
     "static.quantization": "PostTrainingQuantization",

@@ -14,12 +14,15 @@ _MODEL_PARALLEL_LAYERS = "ColumnParallelLinear ParallelCrossEntropy RowParallelL
 _PIPELINE = "LayerDesc PipelineLayer SharedLayerDesc"
 _SLOTS = "MultiSlotDataGenerator MultiSlotStringDataGenerator"
 _FUSED = "FusedBiasDropoutResidualLayerNorm FusedFeedForward FusedMultiHeadAttention FusedTransformerEncoderLayer"
+_PREDICTOR = """AnalysisConfig=Config PaddleDType=DataType PaddleInferPredictor=Predictor PaddleInferTensor=Tensor
+    PaddlePlace=PlaceType"""
 _BASE_CORE = {
     "": "DataType=dtype",
     "_compat.base": "VarDesc",
     "device": f"{_PLACES} {_BUILD} Place get_all_custom_device_type",
     "framework._buffers": "frombuffer",
     "framework.random": "Generator GeneratorState default_cpu_generator",
+    "inference": f"{_PREDICTOR} PredictorPool XpuConfig create_predictor get_num_bytes_of_data_type get_version",
     "static._scope": "Scope",
     "tensor._internals": "DenseTensor",
 }
@@ -219,9 +222,14 @@ EXPORTS = {
     "incubate.nn.layer.fused_dropout_add": {"incubate.nn": "FusedDropoutAdd"},
     "incubate.nn.layer.fused_linear": {"incubate.nn": "FusedLinear"},
     "incubate.nn.layer.fused_transformer": {"incubate.nn": _FUSED},
+    "inference.wrapper": {
+        "inference": f"{_PREDICTOR} Config DataType PlaceType PrecisionType Predictor Tensor convert_to_mixed_precision"
+    },
     "jit.api": {"jit": "ignore_module load save to_static", "jit._function": "StaticFunction"},
     "jit.dy2static.program_translator": {"jit": "enable_to_static", "jit._function": "StaticFunction"},
     "jit.dy2static.utils": {"jit._cache": "Dygraph2StaticException"},
+    "jit.pir_translated_layer": {"jit": "PirTranslatedLayer=TranslatedLayer"},
+    "jit.translated_layer": {"jit": "TranslatedLayer"},
     "nn": {"nn.utils": "spectral_norm"},
     "nn.functional.loss": {"_compat.inner": "edit_distance"},
     "nn.initializer.assign": {"nn.initializer": "Assign NumpyArrayInitializer"},
@@ -259,6 +267,7 @@ EXPORTS = {
         "static._executor": "Executor",
         "static._files": "load load_program_state save set_program_state",
         "static._guards": "device_guard name_scope",
+        "static._import": "deserialize_persistables load_from_file load_inference_model load_vars",
         "static._metrics": "auc ctr_metric_bundle",
         "static._program": "Program default_main_program default_startup_program program_guard",
         "static._scope": "Scope global_scope scope_guard",
@@ -272,7 +281,11 @@ EXPORTS = {
     },
     "static.amp.bf16": {"static._amp": "decorate_bf16=decorate"},
     "static.input": {"static": "InputSpec data"},
-    "static.io": {"static": "load load_program_state save set_program_state", "static._files": "is_persistable"},
+    "static.io": {
+        "static": "load load_program_state save set_program_state",
+        "static._files": "is_persistable",
+        "static._import": "deserialize_persistables load_from_file load_inference_model load_vars",
+    },
     "static.nn.common": {
         "static": "ExponentialMovingAverage",
         "static.nn": """batch_norm bilinear_tensor_product continuous_value_model conv2d conv2d_transpose conv3d

@@ -22,7 +22,7 @@ from sampan._C import Tensor
 from sampan._compat import attributes_of
 from sampan._errors import describe, invalid
 from sampan._types import Size
-from sampan.framework import _record
+from sampan.framework import _model, _record
 from sampan.framework._unpickler import MAX_DEPTH, LoadError, Source, Unpickler
 from sampan.framework.mode import eager
 from sampan.framework.random import GeneratorState
@@ -86,10 +86,14 @@ def load(path: _Path | IO[bytes], *, allow: Iterable[Any] = (), **configs: Any) 
 
     No code from the file runs: it may hold only Python's plain values and NumPy's numbers and strings, unless `allow`
     lists other classes, or their full names. `return_numpy=True` gives arrays for tensors, and `keep_name_table=True`
-    keeps a state dict's table of names.
+    keeps a state dict's table of names. The prefix of a model that `jit.save` wrote gives its parameters.
     """
     as_arrays, keep_names = configs.pop("return_numpy", False), configs.pop("keep_name_table", False)
+    files = {option: name for option in _model.FILE_OPTIONS if (name := configs.pop(option, None))}
     _refuse_others("load", configs)
+    if files or _model.is_at(path):
+        state = _model.state_of(_model.open_model("load", path, files))
+        return {key: x.numpy() for key, x in state.items()} if as_arrays else state
     allow = [allow] if isinstance(allow, (str, type)) else list(allow)
     if not isinstance(path, (str, bytes, os.PathLike)):
         if not hasattr(path, "read") or isinstance(path, io.TextIOBase):

@@ -11,11 +11,21 @@ from sampan._compat import attributes_of
 from sampan._errors import describe
 from sampan.jit import _calls, _settings
 from sampan.jit._function import Options, StaticFunction
+from sampan.jit._load import TranslatedLayer, load
 from sampan.jit._specs import checked_specs
 from sampan.nn.layer.layers import Layer
 from sampan.static._strategy import BuildStrategy
 
-__all__ = ["enable_to_static", "ignore_module", "not_to_static", "set_code_level", "set_verbosity", "to_static"]
+__all__ = [
+    "TranslatedLayer",
+    "enable_to_static",
+    "ignore_module",
+    "load",
+    "not_to_static",
+    "set_code_level",
+    "set_verbosity",
+    "to_static",
+]
 
 __getattr__ = attributes_of(__name__)
 

@@ -76,7 +76,7 @@ class Executor:
             raise RuntimeError("(PreconditionNotMet) this Executor has been closed")
         program = default_main_program() if program is None else as_program(program)
         feed = _as_dict(feed)
-        items = list(_flatten([] if fetch_list is None else fetch_list))
+        items = list(_flatten(program._outputs if fetch_list is None else fetch_list))
         updates = frozenset(item.idx for item in items if isinstance(item, Operation))
         with _running, tracing(None), enable_grad(), scope_guard(or_global(scope)):
             fetches = [_fetch(program, item) for item in items if not isinstance(item, Operation)]

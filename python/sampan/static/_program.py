@@ -67,6 +67,7 @@ class Program:
         self._variables: dict[str, Tensor] = {}
         self._feeds: dict[int, Feed] = {}
         self._starts: list[Start] = []
+        self._outputs: list[Any] = []  # A loaded model's, which are fetched by default.
         # The positions of the ops that only training needs, and of the optimizers' steps among them.
         self._training: set[int] = set()
         self._updates: set[int] = set()
@@ -111,7 +112,7 @@ class Program:
         clone = Program()
         clone.random_seed = self.random_seed
         clone._trace = self._trace.copy(for_test=for_test, without=sorted(self._training) if for_test else ())
-        clone._feeds, clone._starts = self._feeds.copy(), self._starts.copy()
+        clone._feeds, clone._starts, clone._outputs = self._feeds.copy(), self._starts.copy(), self._outputs
         if not for_test:
             clone._training, clone._updates = self._training.copy(), self._updates.copy()
         clone._variables = {
