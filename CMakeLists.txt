@@ -20,12 +20,13 @@ include(cmake/dependencies.cmake)
 include(cmake/generate.cmake)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/core/*.cpp src/ops/*.cpp src/autograd/*.cpp src/graph/*.cpp
-     src/cpu/*.cpp)
+     src/cpu/*.cpp src/formats/*.cpp)
 # Objects, not an archive: the back end and the tape register themselves, and nothing names them to the linker.
 add_library(sampan OBJECT ${sources} ${generated_sources})
 add_dependencies(sampan opgen)
 target_include_directories(sampan PUBLIC src ${generated})
-target_link_libraries(sampan PUBLIC fmt::fmt OpenMP::OpenMP_CXX PRIVATE hwy::hwy Eigen3::Eigen)
+target_link_libraries(sampan PUBLIC fmt::fmt OpenMP::OpenMP_CXX PRIVATE hwy::hwy Eigen3::Eigen
+                                                                nlohmann_json::nlohmann_json protozero)
 target_compile_definitions(sampan PRIVATE EIGEN_DONT_PARALLELIZE)
 # Integer tensors wrap on overflow, and kernels move elements through any type of the same size.
 target_compile_options(sampan PUBLIC -Wall -Wextra -Wno-missing-field-initializers

@@ -78,7 +78,8 @@ clean:
 
 # Sampan is installed without CMake, as a pointer to python/, where `make build` puts what it compiles.
 .venv/build.installed: pyproject.toml
-	PYTHON=$(PYTHON) tools/install-packages.sh g++ ccache libhwy-dev libeigen3-dev libfmt-dev libgtest-dev
+	PYTHON=$(PYTHON) tools/install-packages.sh g++ ccache libhwy-dev libeigen3-dev libfmt-dev libgtest-dev \
+	  nlohmann-json3-dev libprotozero-dev
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q 'pip>=25.1'
 	$(BIN)/pip install -q --group build

@@ -2,7 +2,8 @@
 
 include(FetchContent)
 
-set(install_hint "sudo apt-get install g++ git python3-dev python3-venv libhwy-dev libeigen3-dev libfmt-dev")
+set(install_hint "sudo apt-get install g++ git python3-dev python3-venv libhwy-dev libeigen3-dev libfmt-dev \
+nlohmann-json3-dev libprotozero-dev")
 
 function(download name repository tag)
   # FetchContent's own failure would not say what to install.
@@ -48,3 +49,18 @@ if(NOT Eigen3_FOUND)
   add_library(Eigen3::Eigen INTERFACE IMPORTED)
   target_include_directories(Eigen3::Eigen INTERFACE ${source})
 endif()
+
+find_package(nlohmann_json 3.11 CONFIG QUIET)
+if(NOT nlohmann_json_FOUND)
+  download(json https://github.com/nlohmann/json.git v3.11.2)
+  add_library(nlohmann_json::nlohmann_json INTERFACE IMPORTED)
+  target_include_directories(nlohmann_json::nlohmann_json INTERFACE ${source}/single_include)
+endif()
+
+find_path(protozero_headers protozero/pbf_reader.hpp)
+if(NOT protozero_headers)
+  download(protozero https://github.com/mapbox/protozero.git v1.7.1)
+  set(protozero_headers ${source}/include)
+endif()
+add_library(protozero INTERFACE IMPORTED)
+target_include_directories(protozero INTERFACE ${protozero_headers})

@@ -118,9 +118,6 @@ int traverse(PyObject* self, visitproc visit, void* arg) {
 }  // namespace
 
 void bind_autograd(nb::module_& module) {
-  autograd::set_interrupt_check([] {
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();
-  });
   traverse_attributes = std::exchange(reinterpret_cast<PyTypeObject*>(nb::type<Tensor>().ptr())->tp_traverse, traverse);
   module.def("is_grad_enabled", grad_enabled);
   module.def("set_grad_enabled", set_grad_enabled);

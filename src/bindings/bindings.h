@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "core/function_ref.h"
 #include "core/tensor.h"
 #include "ops/subscript.h"
 
@@ -19,6 +20,8 @@ nb::list wrap_list(TensorSpan tensors);
 nb::object wrap(const Scalar& number);
 nb::handle wrap(DType dtype);
 nb::object wrap_shape(const Shape& shape);
+/// From a file, so perhaps not UTF-8.
+nb::str wrap_text(std::string_view text);
 
 const Tensor* try_tensor(nb::handle object);
 /// Python's and NumPy's numbers.
@@ -55,6 +58,14 @@ PyObject* guarded(const Body& body) noexcept {
   }
 }
 
+// unlocking.cpp
+
+void set_up_unlocking();
+void run_unlocked(FunctionRef<void()> body);
+
+/// In graph.cpp. A graph's list becomes one of Python's.
+nb::list wrap_values(TensorSpan values);
+
 /// The operators of `Tensor`, ending in a null slot.
 const PyType_Slot* operator_slots();
 
@@ -68,6 +79,7 @@ void bind_autograd(nb::module_& module);
 void bind_optimizer(nb::module_& module);
 void bind_graph(nb::module_& module);
 void bind_structure(nb::module_& module);
+void bind_formats(nb::module_& module);
 void bind_guards(nb::module_& module);
 void bind_interchange(nb::module_& module);
 

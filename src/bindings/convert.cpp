@@ -74,6 +74,10 @@ nb::object wrap(Tensor tensor) {
   return object;
 }
 
+nb::str wrap_text(std::string_view text) {
+  return nb::steal<nb::str>(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
+}
+
 nb::list wrap_list(TensorSpan tensors) {
   nb::list list;
   for (const Tensor& tensor : tensors) list.append(wrap(tensor));

@@ -28,7 +28,7 @@ void set_python_error(const std::exception_ptr& error) {
       std::rethrow_exception(error);
     } catch (Error& own) {
       name_public_function(own);
-      PyErr_SetString(exception_type(own.kind()).ptr(), own.what());
+      PyErr_SetObject(exception_type(own.kind()).ptr(), wrap_text(own.what()).ptr());
     }
   } catch (nb::python_error& raised) {
     raised.restore();

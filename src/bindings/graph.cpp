@@ -2,13 +2,8 @@
 
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
-#include <pthread.h>
-#include <unistd.h>
-
-#include <atomic>
 
 #include "bindings/tracing.h"
-#include "graph/executable.h"
 #include "graph/function.h"
 #include "ops/dispatch.h"
 
@@ -17,16 +12,6 @@ namespace {
 
 using graph::Node;
 using graph::Tracer;
-
-/// A list becomes one of Python's.
-nb::list wrap_values(TensorSpan values) {
-  nb::list list;
-  for (const Tensor& x : values) {
-    const auto items = graph::items_of(x);
-    list.append(items ? wrap_list(*items) : wrap(x));
-  }
-  return list;
-}
 
 Spec to_spec(nb::handle shape, nb::handle dtype) {
   const auto lengths = try_ints(shape);
@@ -68,27 +53,6 @@ BoundFunction compile(Tracer& self, nb::handle results) {
   Tensors inputs;
   for (const size_t position : graph::remove_dead_code(whole)) inputs.push_back(self.inputs()[position]);
   return {graph::Function(std::move(whole)), std::move(inputs)};
-}
-
-std::atomic<int> unlocked_runs = 0;
-
-void run_unlocked(FunctionRef<void()> body) {
-  ++unlocked_runs;
-  PyThreadState* const state = PyEval_SaveThread();
-  std::exception_ptr error;
-  try {
-    body();
-  } catch (...) {
-    error = std::current_exception();
-  }
-  --unlocked_runs;
-  try {
-    PyEval_RestoreThread(state);
-  } catch (...) {
-    // The interpreter is ending; see call_python.
-    while (true) pause();
-  }
-  if (error) std::rethrow_exception(error);
 }
 
 graph::Origin locate() {
@@ -143,13 +107,16 @@ void bind_tracer(nb::module_& module) {
 
 }  // namespace
 
+nb::list wrap_values(TensorSpan values) {
+  nb::list list;
+  for (const Tensor& x : values) {
+    const auto items = graph::items_of(x);
+    list.append(items ? wrap_list(*items) : wrap(x));
+  }
+  return list;
+}
+
 void bind_graph(nb::module_& module) {
-  graph::set_unlocker(run_unlocked);
-  // A child would inherit whatever mutex a kernel holds. No run can start, since Python forks under its lock.
-  const auto wait_for_runs = [] {
-    while (unlocked_runs > 0) usleep(100);
-  };
-  pthread_atfork(wait_for_runs, nullptr, nullptr);
   const nb::exception<graph::Stale> stale(module, "Stale", PyExc_ValueError);
   bind_tracer(module);
   nb::class_<BoundFunction>(module, "Function", nb::dynamic_attr())

@@ -21,6 +21,7 @@ NB_MODULE(_C, module) {
     }
   });
 
+  python::set_up_unlocking();
   python::bind_tensor(module);
   python::load_python_types();
   python::bind_ops(module);
@@ -28,6 +29,7 @@ NB_MODULE(_C, module) {
   python::bind_optimizer(module);
   python::bind_structure(module);
   python::bind_graph(module);
+  python::bind_formats(module);
   python::bind_guards(module);
   python::bind_interchange(module);
 

@@ -1,19 +1,22 @@
 // A graph's nodes, for Python to read. python/sampan/_export/ writes them as Paddle's ops.
 
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
 #include "bindings/bindings.h"
-#include "graph/graph.h"
+#include "formats/builder.h"
 
 namespace sampan::python {
 namespace {
 
+using formats::BoundOp;
 using graph::Block;
 using graph::Graph;
 using graph::Node;
 
-nb::list wrap_values(const graph::Values& values) {
+nb::list wrap_ids(const graph::Values& values) {
   nb::list list;
   for (const graph::Value value : values) list.append(value == graph::kAbsent ? nb::none() : nb::cast(value));
   return list;
@@ -63,17 +66,24 @@ void bind_structure(nb::module_& module) {
       .value("WHILE", Node::Kind::While);
   node.def_ro("kind", &Node::kind)
       .def_prop_ro("name", [](const Node& self) { return self.op != nullptr ? self.op->name : self.name(); })
-      .def_prop_ro("inputs", [](const Node& self) { return wrap_values(self.inputs); })
-      .def_prop_ro("outputs", [](const Node& self) { return wrap_values(self.outputs); })
+      .def_prop_ro("inputs", [](const Node& self) { return wrap_ids(self.inputs); })
+      .def_prop_ro("outputs", [](const Node& self) { return wrap_ids(self.outputs); })
       .def_prop_ro("attrs", attrs_of)
       .def_prop_ro("late", late_of)
       .def_ro("blocks", &Node::blocks)
       .def_prop_ro("constant", [](const Node& self) { return wrap(self.constant ? self.constant.detach() : Tensor()); })
+      .def_prop_ro("graph", [](const Node& self) { return self.host ? self.host->graph.get() : nullptr; })
+      .def_prop_ro("operation", formats::op_of)
       .def_prop_ro("origin", [](const Node& self) { return self.origin ? *self.origin : ""; });
+  nb::class_<BoundOp>(module, "Operation")
+      .def_prop_ro("type", &BoundOp::name)
+      .def_ro("operands", &BoundOp::operands)
+      .def_ro("results", &BoundOp::results)
+      .def_prop_ro("attributes", [](const BoundOp& self) { return to_json(self.op->signature, self.attributes); });
   nb::class_<Block>(module, "Block")
-      .def_prop_ro("params", [](const Block& self) { return wrap_values(self.params); })
+      .def_prop_ro("params", [](const Block& self) { return wrap_ids(self.params); })
       .def_ro("nodes", &Block::nodes)
-      .def_prop_ro("results", [](const Block& self) { return wrap_values(self.results); });
+      .def_prop_ro("results", [](const Block& self) { return wrap_ids(self.results); });
   nb::class_<Graph>(module, "Graph").def_ro("body", &Graph::body).def("type_of", type_of);
 }
 

@@ -10,11 +10,14 @@
 #include <fstream>
 
 #include "core/error.h"
+#include "core/thread_limit.h"
 
 namespace sampan {
 namespace {
 
 constexpr int kMaxThreads = 1024;
+
+thread_local int thread_limit = kMaxThreads;
 
 /// The cores' worth of time that cgroups v2 or v1 allow this process.
 int cgroup_cores() {
@@ -38,7 +41,13 @@ std::atomic<int>& thread_count() {
 
 }  // namespace
 
-int num_threads() { return thread_count(); }
+ThreadLimit::ThreadLimit(std::optional<int> count) : previous_(thread_limit) {
+  thread_limit = count.value_or(thread_limit);
+}
+
+ThreadLimit::~ThreadLimit() { thread_limit = previous_; }
+
+int num_threads() { return std::min<int>(thread_count(), thread_limit); }
 
 void set_num_threads(int count) {
   require(count >= 1 && count <= kMaxThreads, "the number of threads must be in [1, {}], not {}", kMaxThreads, count);

@@ -28,7 +28,7 @@ class Watched final : public Interpreter {
 
 uint64_t writes_to(TensorSpan tensors) {
   uint64_t total = 0;
-  for (const Tensor& x : tensors) total += x.storage()->epoch();
+  for (const Tensor& x : tensors) total += x ? x.storage()->epoch() : 0;
   return total;
 }
 
@@ -50,6 +50,8 @@ Tensors Function::operator()(TensorSpan inputs) {
 std::shared_ptr<Specialization> Function::specialization_for(TensorSpan inputs) {
   key_.clear();
   for (const Tensor& x : inputs) {
+    // Only the later stage of a loaded model gets these.
+    if (!graph_->is_typed && (!x || items_of(x))) return nullptr;
     require(static_cast<bool>(x), "an input of the graph is missing");
     x.require_elements();
     const bool has_history = differentiates_ && x.requires_grad() && !autograd::is_leaf(x);
@@ -72,7 +74,7 @@ std::shared_ptr<Specialization> Function::specialize(TensorSpan inputs) const {
   for (size_t i = 0; i < inputs.size(); ++i) {
     const Tensor& x = inputs[i];
     const Spec& spec = graph_->types[graph_->body.params[i]].spec;
-    if (x.dtype() != spec.dtype || !compatible(x.shape(), spec.shape)) {
+    if (graph_->is_typed && (x.dtype() != spec.dtype || !compatible(x.shape(), spec.shape))) {
       throw Stale(fmt::format("an input is {}, and the graph expects {}", to_string(x.spec()), to_string(spec)));
     }
     if (graph_->requires_grad[i].value_or(x.requires_grad()) != x.requires_grad()) {

@@ -18,6 +18,7 @@ class Function {
   Tensors operator()(TensorSpan inputs);
 
   const Graph& graph() const { return *graph_; }
+  const std::shared_ptr<const Graph>& shared_graph() const { return graph_; }
   /// The text of each plan that is kept, the latest first.
   std::vector<std::string> plans() const;
 

@@ -81,9 +81,9 @@ class Verifier {
 /// A random op counts, as it moves the stream. So does a loop that has one of these inside.
 bool has_effect(const Node& node) {
   if (node.op != nullptr) return node.kind == CallInPlace || node.op->result == Result::None || node.op->has(kRandom);
-  return node.kind == Host || std::ranges::any_of(node.blocks, [](const Block& block) {
-           return std::ranges::any_of(block.nodes, has_effect);
-         });
+  if (node.host) return !node.host->is_composite || node.host->graph || node.outputs.empty();
+  return std::ranges::any_of(node.blocks,
+                             [](const Block& block) { return std::ranges::any_of(block.nodes, has_effect); });
 }
 
 void drop_unused_outputs(Node& cond, const std::vector<bool>& used) {

@@ -43,12 +43,18 @@ struct Late {
 
 void set_attr(Attr& attr, size_t item, const Scalar& number);
 
+struct Graph;
+
 /// Code outside the graph.
 struct Host {
   std::string name;
   std::function<Tensors(TensorSpan)> run;
   /// It has no result, and takes no notice of its inputs' history.
   bool values_only = false;
+  /// It only calls ops, as one of a loaded model's does, so a plan runs through it.
+  bool is_composite = false;
+  /// What a composite may run in the place of a function: a whole loaded model.
+  std::shared_ptr<const Graph> graph;
 };
 
 /// Where in the user's program a node comes from.
@@ -99,6 +105,8 @@ struct Graph {
   std::vector<Type> types;
   /// For each param, the flag that it must have, if the graph depends on that.
   std::vector<std::optional<bool>> requires_grad;
+  /// Whether its nodes rely on `types`. A model file's only say what it was saved for.
+  bool is_typed = true;
 };
 
 /// The inputs are not what the graph was built for.

@@ -19,6 +19,22 @@ bool holds(const Tensor& condition) { return present(condition).item().as<bool>(
 
 }  // namespace
 
+class Interpreter::Nested final : public Interpreter {
+ public:
+  Nested(const Graph& graph, Interpreter& outer) : Interpreter(graph), outer_(outer) {}
+
+ private:
+  void begin_round() override { outer_.begin_round(); }
+
+  Interpreter& outer_;
+};
+
+Tensors as_recorded(TensorSpan inputs) {
+  Tensors tensors;
+  for (const Tensor& x : inputs) tensors.push_back(grad_enabled() || !x.requires_grad() ? x : x.detach());
+  return tensors;
+}
+
 Tensors Interpreter::run(TensorSpan inputs) {
   const GradMode restored(grad_enabled());
   return locating_errors([&] { return run(graph_.body, {inputs.begin(), inputs.end()}); },
@@ -41,6 +57,7 @@ Tensors Interpreter::run(const Block& block, Tensors params) {
     Tensors results = run(node);
     for (size_t i = 0; i < node.outputs.size(); ++i) values_[node.outputs[i]] = std::move(results[i]);
     for (const Value value : node.last_uses) values_[value] = {};
+    if (&block == &graph_.body) ++done_;
   }
   return gather(block.results);
 }
@@ -51,11 +68,17 @@ Tensors Interpreter::run(const Node& node) {
     case Node::Kind::Constant: return one<Tensors>(assign(node.constant));
     case Node::Kind::Cond: return run(node.blocks[holds(gather(node.inputs)[0]) ? 0 : 1], {});
     case Node::Kind::While: return run_loop(node);
-    case Node::Kind::Host: results = call_host(node, gather(node.inputs)); break;
+    case Node::Kind::Host: results = run_host(node, gather(node.inputs)); break;
     default: results = run_op(node);
   }
-  check_results(node, results);
+  if (graph_.is_typed) check_results(node, results);
   return results;
+}
+
+Tensors Interpreter::run_host(const Node& node, TensorSpan inputs) {
+  const Host& host = *node.host;
+  if (!host.is_composite) return call_host(node, inputs);
+  return host.graph ? Nested(*host.graph, *this).run(as_recorded(inputs)) : host.run(inputs);
 }
 
 Tensors Interpreter::run_op(const Node& node) {

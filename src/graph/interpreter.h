@@ -19,7 +19,13 @@ class Interpreter {
   /// The node that is running.
   const Node* current_ = nullptr;
 
+  /// How many nodes of the graph's own block have run.
+  size_t done_ = 0;
+
  private:
+  class Nested;
+
+  Tensors run_host(const Node& node, TensorSpan inputs);
   Tensors run(const Block& block, Tensors params);
   Tensors run(const Node& node);
   Tensors run_op(const Node& node);
@@ -30,6 +36,9 @@ class Interpreter {
   const Graph& graph_;
   std::vector<Tensor> values_;
 };
+
+/// The inputs for a loaded graph, whose nodes all record: without their history, if gradients are off.
+Tensors as_recorded(TensorSpan inputs);
 
 /// Runs `body`, and adds to the message of any failure where `origin()` says that it was.
 template <class Body, class Where>

@@ -24,6 +24,8 @@ class Planner final : public Interpreter {
     capture.locate = [this] { return current_->origin; };
   }
 
+  size_t done() const { return done_; }
+
  private:
   Tensors call_host(const Node& node, TensorSpan inputs) override {
     capture_.add_host(node.host, inputs);
@@ -44,6 +46,20 @@ Tensor stand_in_for(const Tensor& x) {
 bool is_root(const Tensor& x) { return x.requires_grad() && kInexact.has(x.dtype()); }
 
 }  // namespace
+
+size_t count_plannable(const Graph& graph, TensorSpan inputs) {
+  Capture capture;
+  Tensors stand_ins;
+  for (const Tensor& x : inputs) stand_ins.push_back(stand_in_for(x));
+  Planner planner(graph, capture);
+  try {
+    const DryRun dry(capture);
+    planner.run(stand_ins);
+  } catch (const Error&) {
+    return planner.done();
+  }
+  return graph.body.nodes.size();
+}
 
 Specialization::Specialization(std::shared_ptr<const Graph> graph, TensorSpan inputs) : graph_(std::move(graph)) {
   Capture capture;

@@ -72,4 +72,7 @@ class Specialization : public std::enable_shared_from_this<Specialization> {
   bool wants_tape_ = false;
 };
 
+/// How many of a graph's first nodes need no more than the layouts of these inputs.
+size_t count_plannable(const Graph& graph, TensorSpan inputs);
+
 }  // namespace sampan::graph
