@@ -23,13 +23,9 @@ ABSENT = {
     "incubate.tensor.manipulation": "create_async_load",
     # Graphs and inference
     "inference": "InternalUtils convert_to_mixed_precision",
-    "jit": "save",
     "jit.layer": "Layer",
     "onnx": "export",
-    "static": """IpuCompiledProgram IpuStrategy deserialize_program ipu_shard_guard
-        normalize_program save_inference_model save_to_file
-        serialize_persistables serialize_program set_ipu_shard""",
-    "static.io": "save_vars",
+    "static": "IpuCompiledProgram IpuStrategy deserialize_program ipu_shard_guard set_ipu_shard",
     "static.nn": """sequence_conv sequence_expand sequence_first_step sequence_last_step sequence_pool
         sequence_softmax""",
     "static.quantization": "PostTrainingQuantization",

@@ -33,6 +33,7 @@ _TRANSFORMS = f"{_RECOLOURINGS} center_crop crop hflip pad resize rotate to_gray
 _DISTRIBUTIONS = """Bernoulli Beta Binomial Categorical Cauchy Chi2 Continuous_Bernoulli Dirichlet Exponential
     Exponential_Family Gamma Geometric Gumbel Independent Laplace LKJ_Cholesky LogNormal Multinomial Multivariate_Normal
     Normal Poisson Student_T Transformed_Distribution Uniform"""
+_SAVING = "normalize_program save_inference_model save_to_file serialize_persistables serialize_program"
 
 EXPORTS = {
     "": {
@@ -265,6 +266,7 @@ EXPORTS = {
         "static._backward": "append_backward gradients",
         "static._callbacks": "Print py_func",
         "static._executor": "Executor",
+        "static._export": _SAVING,
         "static._files": "load load_program_state save set_program_state",
         "static._guards": "device_guard name_scope",
         "static._import": "deserialize_persistables load_from_file load_inference_model load_vars",
@@ -283,6 +285,7 @@ EXPORTS = {
     "static.input": {"static": "InputSpec data"},
     "static.io": {
         "static": "load load_program_state save set_program_state",
+        "static._export": f"{_SAVING} save_vars",
         "static._files": "is_persistable",
         "static._import": "deserialize_persistables load_from_file load_inference_model load_vars",
     },

@@ -16,15 +16,15 @@ from sampan._types import INEXACT
 from sampan._types import dtype as DType
 
 
-def _as_tensors(value: Any) -> Any:
+def as_tensors(value: Any) -> Any:
     """Turn the numbers and choices in a result into tensors, as Paddle's `cond` and `while_loop` give them."""
     if type(value) is Choice:
         return _as_one_tensor(value)
     if is_a(value, Number):
         return value.tensor.astype(KINDS[value.kind])
     if type(value) is dict:
-        return {key: _as_tensors(item) for key, item in value.items()}
-    return type(value)(map(_as_tensors, value)) if type(value) in (list, tuple) else value
+        return {key: as_tensors(item) for key, item in value.items()}
+    return type(value)(map(as_tensors, value)) if type(value) in (list, tuple) else value
 
 
 def _as_one_tensor(choice: Choice) -> Any:
@@ -57,7 +57,7 @@ def cond(pred: Any, true_fn: Action, false_fn: Action) -> Any:
     convert = active().convert
     # Both sides are built even if the test is known: they may create parameters.
     test = Number(ops.cast(ops.reshape(pred, ()), DType.BOOL)) if is_a(pred, Tensor) else pred
-    return _as_tensors(branch(test, convert(true_fn), convert(false_fn), _state_of(true_fn, false_fn)))
+    return as_tensors(branch(test, convert(true_fn), convert(false_fn), _state_of(true_fn, false_fn)))
 
 
 def while_loop(test: Callable[..., Any], body: Callable[..., Any], values: list[Any]) -> Any:
@@ -73,11 +73,11 @@ def while_loop(test: Callable[..., Any], body: Callable[..., Any], values: list[
 
     first = Number(as_tensor(truth(test(*values)), DType.BOOL))
     loop(first, step, [*cells, *_state_of(test, body)], [place for place in places if is_a(place.read(), Tensor)])
-    return [_as_tensors(place.read()) for place in places]
+    return [as_tensors(place.read()) for place in places]
 
 
 def by_mode(train_fn: Action, test_fn: Action) -> Any:
-    """Call `train_fn`. A Program also gets `test_fn`, for its `clone(for_test=True)`."""
+    """Call `train_fn`. A Program also gets `test_fn`, for its `clone(for_test=True)`, and a saved model only that."""
     if (trace := current()) is None or trace.kind != "program":
-        return train_fn()
+        return test_fn() if trace and trace.is_saved else train_fn()
     return branch(Number(trace.emit("training", True, result=Type((), DType.BOOL))), train_fn, test_fn, ())

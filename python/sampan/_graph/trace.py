@@ -60,6 +60,7 @@ class Trace:
         self.failure: Unconvertible | None = None
         # Guessing at lengths is safe where a wrong guess can be met with a new trace, or there is no other way.
         self.may_assume = kind != "default"
+        self.is_saved = False  # It is for `jit.save`.
         # What becomes of the user's functions that Sampan's own code calls.
         self.convert: Callable[[Any], Any] = unchanged
         # The Python state as of the innermost branch or loop, and what else these must watch, with its names.

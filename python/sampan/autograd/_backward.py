@@ -79,6 +79,8 @@ def grad(
         [] if no_constants else _tensors("grad", "no_grad_vars", no_grad_vars),
     )
     if is_tracing():
+        if hooks.active().is_saved:
+            hooks.refuse("a saved model cannot take gradients")
         grads = hooks.active().tracer.grad(*arguments, bool(create_graph), bool(allow_unused))
     else:
         grads = _C.grad(*arguments, True, bool(create_graph))

@@ -12,6 +12,7 @@ from sampan._errors import describe
 from sampan.jit import _calls, _settings
 from sampan.jit._function import Options, StaticFunction
 from sampan.jit._load import TranslatedLayer, load
+from sampan.jit._save import save
 from sampan.jit._specs import checked_specs
 from sampan.nn.layer.layers import Layer
 from sampan.static._strategy import BuildStrategy
@@ -22,6 +23,7 @@ __all__ = [
     "ignore_module",
     "load",
     "not_to_static",
+    "save",
     "set_code_level",
     "set_verbosity",
     "to_static",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import types
 from collections.abc import Callable, Iterator
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from sampan import _C
 from sampan._C import Tensor
 from sampan._errors import invalid
+from sampan._tracing import by_mode
 from sampan.framework._model import Path, as_inputs, named_parameters, notes_on, open_model
 from sampan.framework.mode import eager
 from sampan.framework.parameter import Parameter
@@ -31,7 +33,8 @@ class _Method:
 
     def __call__(self, layer: Layer, /, *inputs: Any) -> Any:
         tensors = as_inputs(self.__name__, inputs, self.input_names)
-        results = self.model(tensors, [layer._parameters[key] for key in self.keys], layer.training)
+        run = functools.partial(self.model, tensors, [layer._parameters[key] for key in self.keys])
+        results = by_mode(layer.training, lambda: run(True), lambda: run(False))
         return results[0] if len(results) == 1 else results
 
     def __deepcopy__(self, memo: object) -> _Method:

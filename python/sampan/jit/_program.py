@@ -47,7 +47,7 @@ class ConcreteProgram:
         self._trace = trace = Trace("full" if full else "default")
         placeholders = [trace.input_like(x, call.shapes.get(id(x))) for x in call.tensors]
         args, kwargs, nests = call.substituted(placeholders)
-        self.inputs, self.placeholders = list(args), placeholders
+        self.inputs, self.keywords, self.placeholders = list(args), dict(kwargs), placeholders
         labels = ["", *(names + ["an argument"] * len(args))[: len(args)], "the arguments", "kwargs"]
         snapshot = Snapshot([function, *args, args, kwargs], labels=labels, leaves=_outer_hooks(function), lazy=True)
         copies = {id(nest): position for position, nest in enumerate(nests)}
@@ -76,9 +76,12 @@ class ConcreteProgram:
             trace.snapshot = None
         self.guards = Guards(snapshot, writes.free, {*copies, id(args), id(kwargs)}, pinned, writes.scratch)
         self.moves_state = writes.moves_state
-        for place, value in writes.once.items():
-            place.write(value)
+        self._settle(writes.once)
         self._sort_inputs(snapshot)
+
+    def _settle(self, once: dict[Place, Any]) -> None:
+        for place, value in once.items():
+            place.write(value)
 
     def _sort_inputs(self, snapshot: Snapshot) -> None:
         """Each input is an argument, or else a tensor from outside, as the very object that the guards know."""

@@ -137,7 +137,8 @@ def interpolate(
             raise invalid(f"scale_factor must be positive and finite, not {factors}")
         lengths = [to_int(length * factor) for length, factor in zip(space, factors, strict=True)]
         if not recompute_scale_factor:
-            resizes = 1 - same_shape(lengths, space)
+            surely_resizes = any((factor < 1) is True or (factor >= 2) is True for factor in factors)
+            resizes = 1 if surely_resizes else 1 - same_shape(lengths, space)
             scales[-len(space) :] = [factor * resizes for factor in factors]
     if method == "area":
         return _in_format(ops.avg_pool(x, lengths, [], [], False, True, True), data_format)
