@@ -30,7 +30,7 @@ __getattr__ = attributes_of(__name__)
 
 def get_version() -> str:
     """Return the release of Paddle whose API this is, in lines of the form `key: value`."""
-    return f"version: {_version.full_version}\ncommit: {_version.commit}\nbranch: HEAD\n"
+    return f"version: {_version.full_version}\ncommit: {_version.commit[:7]}\nbranch: HEAD\n"
 
 
 def get_trt_compile_version() -> tuple[int, int, int]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import operator
-import threading
 from collections.abc import Sequence
 from typing import Any
 
@@ -31,7 +30,7 @@ class Predictor:
         self._start(_C.Predictor(model, config._threads))
 
     def _start(self, core: _C.Predictor) -> None:
-        self._core, self._running = core, threading.Lock()
+        self._core = core
         self._inputs = [Tensor(*variable, is_input=True) for variable in self._declared[0]]
         self._outputs = [Tensor(*variable, is_input=False) for variable in self._declared[1]]
 
@@ -60,15 +59,15 @@ class Predictor:
     @eager
     def run(self, inputs: Sequence[Any] | None = None) -> list[_C.Tensor] | None:
         """Compute the output handles from the input handles. Given a list of the inputs, return a list of results."""
-        with self._running:
-            # Their memory can serve this run, and if it fails, they cannot be taken for its results.
-            for handle in self._outputs:
-                handle._value = None
-            results = self._core.run(
-                [handle._for_run() for handle in self._inputs] if inputs is None else self._own(inputs)
-            )
+        # Their memory can serve this run, and if it fails, they cannot be taken for its results.
+        for handle in self._outputs:
+            handle._value = None
+        results = self._core.run([each._for_run() for each in self._inputs] if inputs is None else self._own(inputs))
+        if len(results) == len(self._outputs):
             for handle, result in zip(self._outputs, results, strict=True):
                 handle._value = result
+        elif inputs is None:
+            raise NotImplementedError("(Unimplemented) run: no handle can hold a tensor array; use run([inputs])")
         return None if inputs is None else results
 
     def _own(self, inputs: Sequence[Any]) -> list[_C.Tensor]:
