@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import sampan
+from oracle import assert_same, record
 from sampan import jit
 
 X = np.linspace(-1, 1, 12, dtype="float32").reshape(4, 3)
@@ -144,3 +145,24 @@ def test_paddle_2s_notes_give_keys_and_freeze(copy_of):
 def test_misuse(saved, misuse, kind, message):
     with pytest.raises(kind, match=message):
         misuse(saved / "pair/model")
+
+
+@pytest.mark.parametrize("convert", [False, True])
+def test_a_tuned_layer_is_saved_again_without_a_spec(oracle, saved, tmp_path, convert):
+    pair, methods = jit.load(saved / "pair"), jit.load(saved / "methods")
+    for layer, loss in ((pair, pair(X, IDS)[2]), (methods, methods.classify(X))):
+        loss.sum().backward()
+        sampan.optimizer.SGD(0.1, parameters=layer.parameters()).step()
+    expected = [pair(X, IDS), methods(X), methods.classify(X)]
+    jit.save(jit.to_static(pair, full_graph=True) if convert else pair, tmp_path / "pair")
+    jit.save(methods, tmp_path / "methods")
+    jit.save(methods, tmp_path / "fixed", [sampan.static.InputSpec([4, 3])])
+
+    def program(paddle):
+        pair, methods, fixed = (paddle.jit.load(f"{tmp_path}/{name}") for name in ("pair", "methods", "fixed"))
+        specs = pair._input_spec() + methods._input_spec("classify") + fixed._input_spec()
+        return [pair(X, IDS), methods(X), methods.classify(X)], [[spec.name, spec.shape] for spec in specs]
+
+    inputs = [["x", [-1, 3]], ["ids", [-1]], ["z", [-1, 3]], ["x", [4, 3]]]
+    assert_same(oracle.run(program), [record(expected, sampan), inputs], 1e-5, 1e-6)
+    oracle.agrees(program)

@@ -82,3 +82,11 @@ def test_parameters_alone(saved, tmp_path):
         with pytest.raises(ValueError, match=message):
             static.deserialize_persistables(program, data, executor)
     np.testing.assert_array_equal(executor.run(program, {"x": X})[0], expected)
+
+
+@pytest.mark.parametrize("name", ["mlp", "old"])
+def test_a_loaded_program_is_saved_again(saved, tmp_path, name):
+    executor = static.Executor()
+    program, names, outputs = static.load_inference_model(saved / name, executor)
+    static.save_inference_model(tmp_path / "again", list(map(program.global_block().var, names)), outputs, executor)
+    np.testing.assert_allclose(sampan.jit.load(tmp_path / "again")(X).numpy(), executor.run(program, {"x": X})[0], 1e-6)

@@ -90,6 +90,15 @@ class TranslatedLayer(Layer):
         return [InputSpec(shape, dtype, name) for name, shape, dtype in self._method(method_name).model.summary.outputs]
 
 
+def saved_spec(method: Any) -> list[InputSpec] | None:
+    """Return the inputs of a loaded method, converted or not, and None for any other function."""
+    function = getattr(method, "dygraph_function", method)
+    layer = getattr(function, "__self__", None)
+    if isinstance(layer, TranslatedLayer) and function.__name__ in layer._methods:
+        return layer._input_spec(function.__name__)
+    return None
+
+
 def _bound(method: _Method, layer: Layer) -> Callable[..., Any]:
     def call(self: Layer, *inputs: Tensor) -> Any:
         return method(self, *inputs)

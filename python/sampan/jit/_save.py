@@ -20,6 +20,7 @@ from sampan.framework.mode import eager
 from sampan.jit._arguments import Call, Parameters, Shapes, is_numeric_array
 from sampan.jit._cache import ProgramCache, _tracing
 from sampan.jit._function import StaticFunction
+from sampan.jit._load import TranslatedLayer, saved_spec
 from sampan.jit._program import ConcreteProgram
 from sampan.jit._specs import _mapped, agree, checked_specs, examples
 from sampan.jit._writes import Writes, blame
@@ -102,7 +103,7 @@ def _arguments(method: Any, input_spec: Any) -> tuple[list[Any], dict[str, Any]]
         if given is None and latest is not None:
             args, kwargs = _mapped([latest.inputs, latest.keywords], Tensor, _describe)
             return args, kwargs
-    if given is None:
+    if given is None and (given := saved_spec(method)) is None:
         raise invalid("jit.save: give an input_spec, or convert the function with to_static and call it first")
     return _mapped(given, object, lambda x: InputSpec.from_numpy(x) if is_numeric_array(x) else x), {}
 
@@ -131,7 +132,8 @@ def _translated(target: Any, method: Any, input_spec: Any, options: dict[str, An
     function = method.dygraph_function if isinstance(method, StaticFunction) else method
     parameters = Parameters(function, follow_wrapped=True)
     args, kwargs = _arguments(method, input_spec)
-    labels = itertools.chain(parameters.names, (f"input_{at}" for at in itertools.count(len(parameters.names))))
+    known = parameters.names or [spec.name or "" for spec in saved_spec(method) or ()]
+    labels = itertools.chain(known, (f"input_{at}" for at in itertools.count(len(known))))
     specs = [
         pair for name, value in (*zip(labels, args, strict=False), *kwargs.items()) for pair in _named(value, name)
     ]
@@ -186,6 +188,8 @@ def save(layer: Layer | Callable[..., Any], path: Any, input_spec: Sequence[Any]
     if isinstance(layer, DataParallel):
         layer = layer._layers
     methods = _methods(layer) if isinstance(layer, Layer) else {"forward": layer}
+    if isinstance(layer, TranslatedLayer) and input_spec is None:
+        methods |= {name: getattr(layer, name) for name in layer._methods}
     if configs.get("skip_forward") and isinstance(layer, Layer) and not isinstance(layer.forward, StaticFunction):
         del methods["forward"]
     properties = {name: methods.pop(name) for name in list(methods) if getattr(methods[name], "is_property", False)}
