@@ -121,8 +121,10 @@ def _is_program(path: str) -> bool:
     """Tell a program from the settings and vocabularies that are also kept in JSON."""
     if not os.path.isfile(path):
         return False
+    if path.endswith(".pdmodel") or os.path.isfile(f"{path.removesuffix('.json')}.pdiparams"):
+        return True
     with open(path, "rb") as file:
-        return path.endswith(".pdmodel") or b'"base_code"' in file.read(256)
+        return b'"base_code"' in file.read(256)
 
 
 @eager
