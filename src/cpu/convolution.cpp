@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "cpu/copy.h"
+#include "cpu/epilogue.h"
 #include "cpu/kernels.h"
 
 namespace sampan::cpu {
@@ -85,10 +86,13 @@ void conv(const Tensor& x, const Tensor& weight, const Tensor& bias, const Ints&
   conv_then(x, weight, bias, strides, paddings, dilations, groups, out, nullptr);
 }
 
-void conv_transpose(const Tensor& x, const Tensor& weight, const Tensor& bias, const Ints& /*size*/,
-                    const Ints& strides, const Ints& paddings, const Ints& dilations, int64_t groups, Tensor& out) {
+void conv_transpose_then(const Tensor& x, const Tensor& weight, const Tensor& bias, const Ints& strides,
+                         const Ints& paddings, const Ints& dilations, int64_t groups, Tensor& out,
+                         const Epilogue* epilogue) {
   if (out.numel() == 0) return;
-  const Convolution forward = describe(out, x, weight, strides, paddings, dilations, groups);
+  Convolution forward = describe(out, x, weight, strides, paddings, dilations, groups);
+  forward.epilogue = epilogue;
+  if (is_tiled(forward)) return enlarge_by_gemm(forward, weight.view(as_filters(weight, groups)), bias);
   Layout transposed = as_filters(weight, groups);
   std::swap(transposed.shape[1], transposed.shape[2]);
   std::swap(transposed.strides[1], transposed.strides[2]);
@@ -105,6 +109,12 @@ void conv_transpose(const Tensor& x, const Tensor& weight, const Tensor& bias, c
     part.y = out.view(result);
     convolve(part, weight.view(filters), bias ? dense(bias) : bias);
   }
+  if (epilogue != nullptr) finish_all(*epilogue, out, out);
+}
+
+void conv_transpose(const Tensor& x, const Tensor& weight, const Tensor& bias, const Ints& /*size*/,
+                    const Ints& strides, const Ints& paddings, const Ints& dilations, int64_t groups, Tensor& out) {
+  conv_transpose_then(x, weight, bias, strides, paddings, dilations, groups, out, nullptr);
 }
 
 void conv_weight_grad(const Tensor& upstream, const Tensor& x, const Ints& /*kernel*/, const Ints& strides,

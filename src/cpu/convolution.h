@@ -50,6 +50,11 @@ struct Convolution {
 void convolve_by_gemm(const Convolution& c, const Tensor& filters, const Tensor& bias);
 void convolve_depthwise(const Convolution& c, const Tensor& filters, const Tensor& bias);
 
+/// Whether each pixel of `x` lies under exactly one window, so that the transpose only enlarges `y`.
+bool is_tiled(const Convolution& c);
+/// That transpose, from `c.y` into `c.x`.
+void enlarge_by_gemm(const Convolution& c, const Tensor& filters, const Tensor& bias);
+
 /// The side of the tiles by which Winograd's method is quickest, or 0 if it does not apply or does not pay.
 int64_t winograd_side(const Convolution& c);
 void convolve_by_winograd(const Convolution& c, const Tensor& filters, const Tensor& bias, int64_t side);
@@ -62,5 +67,8 @@ void filter_grad_by_winograd(const Convolution& c, Tensor& grad, int64_t side);
 /// `conv`, and then an epilogue if one is given. That needs an input and filters that are not empty.
 void conv_then(const Tensor& x, const Tensor& weight, const Tensor& bias, const Ints& strides, const Ints& paddings,
                const Ints& dilations, int64_t groups, Tensor& out, const Epilogue* epilogue);
+void conv_transpose_then(const Tensor& x, const Tensor& weight, const Tensor& bias, const Ints& strides,
+                         const Ints& paddings, const Ints& dilations, int64_t groups, Tensor& out,
+                         const Epilogue* epilogue);
 
 }  // namespace sampan::cpu

@@ -26,6 +26,23 @@ Tensor spread_inputs(const Convolution& c) {
                          c.x.layout().offset}));
 }
 
+/// For a row of `y`, the lines of taps that are inside the input, where a pixel has `pixel` numbers.
+void find_lines(const Convolution& c, int64_t row, int64_t pixel, std::vector<FilterTap>& lines) {
+  const auto& [depth, height, width] = c.slides;
+  const int64_t h = row % height.windows;
+  const int64_t d = row / height.windows % depth.windows;
+  const int64_t sample = row / height.windows / depth.windows;
+  const Interval deep = depth.inside(d);
+  const Interval high = height.inside(h);
+  lines.clear();
+  for (int64_t i = deep.begin; i < deep.end; ++i) {
+    for (int64_t j = high.begin; j < high.end; ++j) {
+      const int64_t line = (sample * depth.length + depth.position(d, i)) * height.length + height.position(h, j);
+      lines.push_back({line * width.length * pixel, (i * height.taps + j) * width.taps * pixel});
+    }
+  }
+}
+
 /// Calls `body(run)` on the runs that make up some rows of `y`.
 template <class T, class Body>
 void for_each_run(const Convolution& c, const Tensor& spread, Interval rows, const Body& body) {
@@ -33,13 +50,13 @@ void for_each_run(const Convolution& c, const Tensor& spread, Interval rows, con
   const int64_t channels = c.y.dim(4);
   const int64_t pixel = c.inputs() * channels;
   const Ints& y_strides = c.y.strides();
+  std::vector<FilterTap> lines;
   std::vector<FilterTap> taps;
   for (int64_t row = rows.begin; row < rows.end; ++row) {
     const int64_t h = row % height.windows;
     const int64_t d = row / height.windows % depth.windows;
     const int64_t sample = row / height.windows / depth.windows;
-    const Interval deep = depth.inside(d);
-    const Interval high = height.inside(h);
+    find_lines(c, row, pixel, lines);
     T* const y = c.y.data<T>() + sample * y_strides[0] + d * y_strides[1] + h * y_strides[2];
     for (int64_t w = 0, end = 0; w < width.windows; w = end) {
       const Interval wide = width.inside(w);
@@ -47,17 +64,41 @@ void for_each_run(const Convolution& c, const Tensor& spread, Interval rows, con
       const int64_t whole = (width.length - 1 - width.position(0, width.taps - 1)) / width.stride + 1;
       end = wide.size() == width.taps ? std::min(whole, width.windows) : w + 1;
       taps.clear();
-      for (int64_t i = deep.begin; i < deep.end; ++i) {
-        for (int64_t j = high.begin; j < high.end; ++j) {
-          const int64_t line = (sample * depth.length + depth.position(d, i)) * height.length + height.position(h, j);
-          for (int64_t k = wide.begin; k < wide.end; ++k) {
-            const int64_t input = (line * width.length + width.position(w, k)) * pixel;
-            const int64_t weight = ((i * height.taps + j) * width.taps + k) * pixel;
-            for (int64_t at = 0; at < pixel; at += channels) taps.push_back({input + at, weight + at});
-          }
+      for (const FilterTap& line : lines) {
+        for (int64_t k = wide.begin; k < wide.end; ++k) {
+          const FilterTap tap{line.input + width.position(w, k) * pixel, line.weight + k * pixel};
+          for (int64_t at = 0; at < pixel; at += channels) taps.push_back({tap.input + at, tap.weight + at});
         }
       }
       body(Run<T>{end - w, channels, taps, spread.data<T>(), width.stride * pixel, y + w * y_strides[3], y_strides[3]});
+    }
+  }
+}
+
+/// The sliding kernel that suits, if any.
+template <class T>
+auto sliding_kernel(const Convolution& c) {
+  constexpr int64_t kWidestVector = 16;
+  const Slide& width = c.slides[2];
+  const bool suits = width.dilation == 1 && width.stride <= 2 && Ints{3, 5, 7}.contains(width.taps) &&
+                     c.inputs() == 1 && width.windows >= kSlidePixels && c.y.dim(4) >= kWidestVector &&
+                     c.y.is_contiguous();
+  return suits ? window_kernels<T>().slide[width.taps / 2 - 1][width.stride - 1] : nullptr;
+}
+
+/// Calls `body(part)` on parts of some rows of `y` that are small enough to stay in L1.
+template <class T, class Body>
+void for_each_part(const Convolution& c, const Tensor& spread, Interval rows, const Body& body) {
+  const Slide& width = c.slides[2];
+  const int64_t channels = c.y.dim(4);
+  const int64_t block = round_up(ceil_div(kEpilogueBlock, channels), kSlidePixels);
+  std::vector<FilterTap> lines;
+  for (int64_t row = rows.begin; row < rows.end; ++row) {
+    find_lines(c, row, channels, lines);
+    for (int64_t w = 0, count = 0; w < width.windows; w += count) {
+      count = width.windows - w < block + kSlidePixels ? width.windows - w : block;
+      T* const y = c.y.data<T>() + (row * width.windows + w) * channels;
+      body(SlidingRow<T>{count, channels, lines, spread.data<T>(), width.length, width.position(w), y});
     }
   }
 }
@@ -74,11 +115,16 @@ void convolve_depthwise(const Convolution& c, const Tensor& filters, const Tenso
   const Tensor weights = dense(filters.view(by_tap));
   visit_dtype<kFloat - kHalf>(c.x.dtype(), [&]<class T>() {
     const auto kernel = window_kernels<T>().depthwise;
-    parallel_for(rows_of(c), grain_for(work_in_row(c)), [&](int64_t begin, int64_t end) {
-      for_each_run<T>(c, spread, {begin, end}, [&](const Run<T>& run) {
-        kernel(run, weights.data<T>(), bias ? bias.data<T>() : nullptr);
+    const auto slide = sliding_kernel<T>(c);
+    const auto finishing = [&](auto run_kernel) {
+      return [&, run_kernel](const auto& run) {
+        run_kernel(run, weights.data<T>(), bias ? bias.data<T>() : nullptr);
         finish(c.epilogue, run.y, run.pixels, 0, run.channels);
-      });
+      };
+    };
+    parallel_for(rows_of(c), grain_for(work_in_row(c)), [&](int64_t begin, int64_t end) {
+      if (slide != nullptr) return for_each_part<T>(c, spread, {begin, end}, finishing(slide));
+      for_each_run<T>(c, spread, {begin, end}, finishing(kernel));
     });
   });
 }

@@ -42,6 +42,30 @@ class Patches {
     return gather(buffer, rows, cols);
   }
 
+  /// Points a strip at whole patches where they lie, if they are neighbours that touch no padding.
+  bool point_at(Strip<T>& strip, int64_t pixel) const {
+    const auto& [depth, height, width] = slides_;
+    if (is_input_ || depth.length != 1 || depth.taps != 1 || depth.origin != 0 || depth.windows != 1 ||
+        width.dilation != 1 || pixel_stride_ != channels_) {
+      return false;
+    }
+    const int64_t row = pixel / width.windows;
+    const int64_t sample = row / height.windows;
+    const int64_t h = row - sample * height.windows;
+    const int64_t w = pixel - row * width.windows;
+    const int64_t last = w + strip.rows - 1;
+    if (last >= width.windows || width.position(w) < 0 || width.position(last, width.taps - 1) >= width.length ||
+        height.position(h) < 0 || height.position(h, height.taps - 1) >= height.length) {
+      return false;
+    }
+    const int64_t first = (sample * height.length + height.position(h)) * width.length + width.position(w);
+    strip.a = {x_ + first * channels_, width.stride * channels_, 1};
+    strip.depth = width.taps * channels_;
+    strip.lines = height.taps;
+    strip.line_stride = height.dilation * width.length * channels_;
+    return true;
+  }
+
   Matrix<const T> gather(T* buffer, Interval rows, Interval cols) const {
     const auto& [depth, height, width] = slides_;
     const int64_t line = width.taps * channels_;
@@ -138,20 +162,27 @@ void convolve(const Convolution& c, const Tensor& filters, const Tensor& bias) {
           const T* panels = all_panels + (group * round_up(outputs, width) + col) * total_depth;
           for (int64_t k = 0; k < total_depth; k += depth) {
             Strip<T> strip{.cols = std::min(cols, outputs - col),
-                           .depth = std::min(depth, total_depth - k),
                            .b = panels + k * width,
                            .b_stride = width,
                            .panel_stride = total_depth * width,
                            .c_stride = c.y.dim(4)};
-            for (int64_t row = top; row < bottom; row += kStripRows) {
+            for (int64_t row = top, finished = top; row < bottom; row += kStripRows) {
               strip.rows = std::min(kStripRows, bottom - row);
-              strip.a =
-                  patches.look(reinterpret_cast<T*>(buffer.data()), {row, row + strip.rows}, {k, k + strip.depth});
+              if (depth < total_depth || !patches.point_at(strip, row)) {
+                strip.depth = std::min(depth, total_depth - k);
+                strip.lines = 1;
+                strip.a =
+                    patches.look(reinterpret_cast<T*>(buffer.data()), {row, row + strip.rows}, {k, k + strip.depth});
+              }
               strip.c = c.y.data<T>() + row * strip.c_stride + group * outputs + col;
               strip.addend = k > 0 ? strip.c : (bias ? bias.data<T>() + group * outputs + col : nullptr);
               strip.addend_stride = k > 0 ? strip.c_stride : 0;
               kernels.multiply(strip);
-              if (k + depth >= total_depth) finish(c.epilogue, strip.c, strip.rows, group * outputs + col, strip.cols);
+              const int64_t ready = row + strip.rows - finished;
+              if (k + depth < total_depth || (ready * strip.cols < kEpilogueBlock / 2 && finished + ready < bottom))
+                continue;
+              finish(c.epilogue, strip.c - (row - finished) * strip.c_stride, ready, group * outputs + col, strip.cols);
+              finished += ready;
             }
           }
         }

@@ -95,11 +95,12 @@ Interval part_of(int64_t total, int64_t unit, int64_t parts, int64_t index) {
   return {units * index / parts * unit, std::min(units * (index + 1) / parts * unit, total)};
 }
 
-/// `to = a b`, or `to += a b`, for one panel `b`.
-void multiply_panel(float* to, Matrix<const float> a, const float* b, int64_t rows, int64_t depth, bool adds) {
+/// `to = a b`, or `to += a b`, for one panel `b`, of which `cols` are wanted.
+void multiply_panel(float* to, Matrix<const float> a, const float* b, int64_t rows, int64_t cols, int64_t depth,
+                    bool adds) {
   const GemmKernels<float>& kernels = gemm_kernels<float>();
   const int64_t width = kernels.panel_width;
-  kernels.multiply_down({rows, width, depth, a, b, width, 0, to, width, adds ? to : nullptr, width});
+  kernels.multiply_down({rows, cols, depth, a, b, width, 0, to, width, adds ? to : nullptr, width});
 }
 
 class Forward {
@@ -157,7 +158,7 @@ class Forward {
         by_.filter(filter.at(0), filter.stride, panel + k * width_, inputs * width_, depth * width_);
         for (int64_t point = 0; point < points; ++point) {
           multiply_panel(products.at(point), {image.at(point) + k * tiles.size(), chunk, 1}, filter.at(point),
-                         tiles.size(), depth, k > 0);
+                         tiles.size(), std::min(width_, cols.end - col), depth, k > 0);
         }
       }
       for (int64_t tile = 0; tile < tiles.size(); ++tile) {
@@ -217,7 +218,7 @@ void add_filter_grad(const Convolution& c, const WinogradKernels& by, int64_t gr
     for (int64_t k = 0; k < inputs; k += width) {
       for (int64_t point = 0; point < points; ++point) {
         multiply_panel(products.at(point), {upstream.at(point), 1, kOutputBlock}, image.at(k / width * points + point),
-                       rows, tiles.size(), false);
+                       rows, width, tiles.size(), false);
       }
       for (int64_t row = 0; row < rows; ++row) {
         by.filter_grad(grad + ((first + row) * inputs + k) * c.taps(), products.at(0) + row * width, products.stride,

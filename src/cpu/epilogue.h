@@ -8,7 +8,7 @@
 namespace sampan::cpu {
 
 /// What a fused kernel does to each part of its result while that is still in the cache: a norm by given moments, the
-/// addition of a tensor, and an activation. The result is a matrix with a column for each channel.
+/// addition of a tensor, an activation and a scaling. The result is a matrix with a column for each channel.
 struct Epilogue {
   /// Finishes `rows` by `cols` numbers at `part`, the first of which is in column `col`. They are read from there too,
   /// unless there is a `source`.
@@ -25,8 +25,18 @@ struct Epilogue {
   const float* start;
   float low;
   float high;
+  bool is_hardswish = false;
   RowKernel activation = nullptr;
+  /// With these, x * factor + shift is x, whatever its sign.
+  float factor = 1;
+  float shift = -0.0F;
 };
+
+/// About how many numbers to finish at a time: enough to repay the call, and few enough to be still in L1.
+inline constexpr int64_t kEpilogueBlock = 2048;
+
+/// Finishes all of a result, for a kernel that cannot on its way. It is read from `source`.
+void finish_all(const Epilogue& epilogue, const Tensor& out, const Tensor& source);
 
 /// Applies an epilogue if there is one, which there is only for floats.
 template <class T>

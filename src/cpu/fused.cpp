@@ -85,6 +85,13 @@ void run_conv(const Args& args, Tensors& outputs) {
             &epilogue);
 }
 
+void run_conv_transpose(const Args& args, Tensors& outputs) {
+  const Epilogue epilogue = epilogue_of(args, outputs[0], true);
+  conv_transpose_then(args.inputs[0], args.inputs[1], args.inputs[2], std::get<Ints>(args.attrs[1]),
+                      std::get<Ints>(args.attrs[2]), std::get<Ints>(args.attrs[3]), std::get<int64_t>(args.attrs[4]),
+                      outputs[0], &epilogue);
+}
+
 void run_matmul(const Args& args, Tensors& outputs) {
   const Epilogue epilogue = epilogue_of(args, outputs[0], false);
   matmul_then(args.inputs[0], args.inputs[1], args.inputs[2], std::get<bool>(args.attrs[0]),
@@ -92,21 +99,13 @@ void run_matmul(const Args& args, Tensors& outputs) {
 }
 
 void run_batch_norm(const Args& args, Tensors& outputs) {
-  const Epilogue epilogue = epilogue_of(args, outputs[0], true);
-  const Tensor x = channels_last(args.inputs[0]);
-  const int64_t width = epilogue.width;
-  parallel_for(x.numel() / width, grain_for(width), [&](int64_t begin, int64_t end) {
-    const int64_t block = ceil_div(4096, width);
-    for (int64_t row = begin; row < end; row += block) {
-      epilogue(outputs[0].data<float>() + row * width, std::min(block, end - row), 0, width,
-               x.data<float>() + row * width);
-    }
-  });
+  finish_all(epilogue_of(args, outputs[0], true), outputs[0], channels_last(args.inputs[0]));
 }
 
 [[maybe_unused]] const bool registered = [] {
   enroll<fused::chain, run_chain>();
   enroll<fused::conv, run_conv>();
+  enroll<fused::conv_transpose, run_conv_transpose>();
   enroll<fused::matmul, run_matmul>();
   enroll<fused::batch_norm, run_batch_norm>();
   return true;
@@ -114,9 +113,21 @@ void run_batch_norm(const Args& args, Tensors& outputs) {
 
 }  // namespace
 
+void finish_all(const Epilogue& epilogue, const Tensor& out, const Tensor& source) {
+  const int64_t width = epilogue.width;
+  parallel_for(out.numel() / width, grain_for(width), [&](int64_t begin, int64_t end) {
+    const int64_t block = ceil_div(kEpilogueBlock, width);
+    for (int64_t row = begin; row < end; row += block) {
+      epilogue(out.data<float>() + row * width, std::min(block, end - row), 0, width,
+               source.data<float>() + row * width);
+    }
+  });
+}
+
 Epilogue epilogue_of(const Args& args, const Tensor& out, bool is_image) {
   constexpr float kInfinity = std::numeric_limits<float>::infinity();
   const auto input = [&](fused::Tail which) -> const Tensor& { return args.inputs.end()[-which]; };
+  const auto setting = [&](fused::Setting which) -> const Attr& { return args.attrs.end()[-which]; };
   const int64_t width = out.dim(is_image ? 1 : -1);
   Epilogue e{
       .kernel = epilogue_kernel(), .width = width, .start = out.data<float>(), .low = -kInfinity, .high = kInfinity};
@@ -125,7 +136,7 @@ Epilogue epilogue_of(const Args& args, const Tensor& out, bool is_image) {
 
   if (input(fused::kMean)) {
     // Rounded as `batch_norm` does.
-    const auto epsilon = std::get<double>(args.attrs.end()[-2]);
+    const auto epsilon = std::get<double>(setting(fused::kEpsilon));
     e.norm.resize(3 * width);
     const auto read = [&](fused::Tail which, int64_t part, float absent) {
       float* const to = &e.norm[part * width];
@@ -141,12 +152,18 @@ Epilogue epilogue_of(const Args& args, const Tensor& out, bool is_image) {
     for (int64_t c = 0; c < width; ++c) scales[c] = static_cast<float>(scales[c] / std::sqrt(variances[c] + epsilon));
   }
 
-  const auto& activation = std::get<std::string>(args.attrs.back());
+  const auto& activation = std::get<std::string>(setting(fused::kActivation));
   if (activation == "relu" || activation == "relu6") {
     e.low = 0;
     e.high = activation == "relu" ? kInfinity : 6;
+  } else if (activation == "hardswish") {
+    e.is_hardswish = true;
   } else if (!activation.empty()) {
     e.activation = row_kernel(activation, DType::Float32);
+  }
+  if (std::get<bool>(setting(fused::kScales))) {
+    e.factor = std::get<Scalar>(setting(fused::kFactor)).as<float>();
+    e.shift = std::get<Scalar>(setting(fused::kShift)).as<float>();
   }
   return e;
 }

@@ -75,6 +75,9 @@ struct Strip {
   /// What the products are added to: c itself, the bias with a stride of 0, or nothing.
   const T* addend;
   int64_t addend_stride;
+  /// A row of a may be several runs of `depth` columns, as a patch of an image is. The rows of b go on through them.
+  int64_t lines = 1;
+  int64_t line_stride = 0;
 };
 
 /// The part of GEMM that is compiled for each SIMD target.
@@ -86,7 +89,7 @@ struct GemmKernels {
   /// Packs one panel from each of several matrices, which start at `taps` from b, and lie mixed up with it.
   void (*pack_taps)(T* panels, Matrix<const T> b, std::span<const int64_t> taps, int64_t depth, int64_t cols);
   void (*multiply)(const Strip<T>& strip);
-  /// As `multiply`, for one whole panel and any number of rows.
+  /// As `multiply`, for one panel, or some whole vectors of it, and any number of rows.
   void (*multiply_down)(const Strip<T>& strips);
   /// Multiplies a matrix with adjacent columns by a vector.
   void (*dot_rows)(T* to, Matrix<const T> a, const T* vector, int64_t rows, int64_t depth);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 
@@ -23,6 +24,24 @@ struct Run {
   int64_t y_step;
 };
 
+/// The pixels that a sliding kernel holds in registers.
+inline constexpr int64_t kSlidePixels = 8;
+
+/// Part of a row of a depthwise convolution, of at least `kSlidePixels`, for a kernel that loads each input once for
+/// all the windows that it is in. Its taps are adjacent along the row.
+template <class T>
+struct SlidingRow {
+  int64_t pixels;
+  int64_t channels;
+  /// For each line of taps that is inside the input: where its row of the input starts, and its weights.
+  std::span<const FilterTap> lines;
+  const T* x;
+  /// The length of a row of the input, and the position in it of the first pixel's first tap.
+  int64_t length;
+  int64_t first;
+  T* y;
+};
+
 /// The pixels that one window of a pool covers, as offsets of their first channels.
 struct Window {
   std::span<const int64_t> pixels;
@@ -33,6 +52,8 @@ struct Window {
 template <class T>
 struct WindowKernels {
   void (*depthwise)(const Run<T>& run, const T* weights, const T* bias);
+  /// For 3, 5 and 7 taps, and for strides of 1 and 2.
+  std::array<std::array<void (*)(const SlidingRow<T>& row, const T* weights, const T* bias), 2>, 3> slide;
   /// Takes `run.y` as a gradient, and adds to that of the weights.
   void (*depthwise_grad)(const Run<T>& run, T* weights);
   void (*largest)(Window window, const T* x, T* y);

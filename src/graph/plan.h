@@ -68,7 +68,7 @@ void stop_overwriting(Plan& plan);
 void remove_repeats(Plan& plan);
 /// Makes one product of the sum of many short ones, as the gradient of a weight in an unrolled loop is.
 void merge_products(Plan& plan);
-/// Has a product, a convolution or a norm do the norm, the addition and the activation that follow it.
+/// Has a product, a convolution or a norm do the norm, the addition, the activation and the scaling that follow it.
 void fuse_epilogues(Plan& plan);
 /// Lets elementwise steps read the pieces of a `split` where they lie.
 void read_through_splits(Plan& plan);

@@ -107,6 +107,7 @@ class Fusion {
     });
     const Step* activation =
         take([](const Step& step) { return step.op->has(kElementwise) && step.op->params.size() == 1; });
+    const Step* scaling = take([](const Step& step) { return step.op == &table::scale; });
     if (taken_.size() == 1) return;
 
     Step whole{&fused, nullptr, is_norm ? Attrs() : head_.attrs, head_.inputs, {head_.outputs[0]}, head_.origin};
@@ -117,6 +118,8 @@ class Fusion {
     whole.inputs.push_back(sum != nullptr ? sum->inputs[sum->inputs[0].buffer == summed ? 1 : 0] : Operand());
     whole.attrs.push_back(norm != nullptr ? norm->attrs[0] : Attr(0.0));
     whole.attrs.push_back(std::string(activation != nullptr ? activation->op->name : ""));
+    whole.attrs.push_back(scaling != nullptr);
+    for (size_t i = 0; i < 2; ++i) whole.attrs.push_back(scaling != nullptr ? scaling->attrs[i] : Attr(Scalar(0)));
     for (const size_t at : taken_) plan_.steps[at] = {};
     plan_.steps[taken_.back()] = std::move(whole);
   }
@@ -140,7 +143,7 @@ class Fusion {
   Plan& plan_;
   const Dataflow& flow_;
   const Step& head_;
-  SmallVector<size_t, 4> taken_;
+  SmallVector<size_t, 5> taken_;
   bool reshapes_ = false;
 };
 
@@ -150,6 +153,7 @@ const Op* fused_form(const Step& step) {
   };
   if (!std::ranges::all_of(step.inputs, is_plain) || !std::ranges::all_of(step.outputs, is_plain)) return nullptr;
   if (step.op == &table::conv) return &fused::conv;
+  if (step.op == &table::conv_transpose) return &fused::conv_transpose;
   if (step.op == &table::batch_norm) return &fused::batch_norm;
   const bool is_product = step.op == &table::matmul || step.op == &table::linear;
   return is_product && step.inputs[0].layout.shape.size() >= 2 && step.inputs[1].layout.shape.size() == 2

@@ -70,6 +70,21 @@ def test_a_convolution_takes_in_its_norm_a_sum_and_an_activation(case, activatio
         assert assert_same_bits(lambda x: F.relu(activation(conv(x))), x)[0][0] == "fused_conv"
 
 
+@pytest.mark.parametrize("activation", [F.relu, F.hardswish, F.sigmoid, lambda x: x])
+@pytest.mark.parametrize(
+    ("kind", "sizes", "kernel"),
+    [
+        (nn.Conv2D, (5, 19, 3), "fused_conv"),
+        (nn.Conv2DTranspose, (5, 3, 2, 2), "fused_conv_transpose"),
+        (nn.Conv2DTranspose, (5, 19, 3, 2), "fused_conv_transpose"),
+    ],
+)
+def test_a_convolution_takes_in_a_last_scaling(kind, sizes, kernel, activation):
+    conv, norm, x = kind(*sizes), norm_of(sizes[1]).eval(), tensor(2, 5, 6, 23)
+    with paddle.no_grad():
+        assert assert_same_bits(lambda x: paddle.scale(activation(norm(conv(x))), 0.7, -0.3), x) == [[kernel]]
+
+
 def test_a_fused_norm_follows_its_parameters():
     net = nn.Sequential(nn.Conv2D(3, 8, 1), norm_of(8), nn.ReLU()).eval()
     converted, x = paddle.jit.to_static(lambda x: net(x), full_graph=True), tensor(1, 3, 4, 4)

@@ -18,6 +18,12 @@ LARGE = {
     "grouped": convolution.samples((2, 60, 21, 17), 42, [3, 3], [2, 1], [2] * 4, [2, 2], groups=6),
     "narrow groups": convolution.samples((2, 33, 25, 30), 44, [3, 3], [1, 2], [1] * 4, groups=11),
     "depthwise": convolution.samples((3, 37, 30, 29), 37, [5, 5], [2, 2], [2] * 4, groups=37),
+    "sliding": convolution.samples((2, 21, 5, 131), 21, [3, 3], paddings=[1] * 4, groups=21),
+    "sliding by two": convolution.samples((2, 16, 9, 35), 32, [2, 7], [1, 2], [0, 1, 9, 2], [3, 1], groups=16),
+    "sliding in one block": convolution.samples((1, 300, 4, 8), 300, [5, 5], paddings=[2] * 4, groups=300),
+    "patches in place": convolution.samples((2, 5, 9, 50), 19, [3, 2], [2, 3], [1, 0, 2, 1], [2, 1]),
+    "tiled": convolution.samples((2, 7, 12, 190), 25, [3, 2], [3, 2]),
+    "tiled from one channel": convolution.samples((3, 1, 8, 26), 24, [2, 2], [2, 2]),
 }
 # Winograd's method takes these, with tiles of either size, whole or cut short.
 WINOGRAD = {

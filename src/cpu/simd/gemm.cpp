@@ -29,12 +29,22 @@ constexpr int64_t kWidth = kVectors * Vec<T>::kLanes;
 /// Finishes a tile that ends inside a vector.
 template <class T>
 HWY_NOINLINE void store_edge(const Strip<T>& strip, const T* tile, int64_t col, int64_t cols) {
-  for (int64_t r = 0; r < strip.rows; ++r) {
-    for (int64_t j = 0; j < cols; ++j) {
-      const T start = strip.addend != nullptr ? strip.addend[r * strip.addend_stride + col + j] : 0;
-      strip.c[r * strip.c_stride + col + j] = start + tile[r * kWidth<T> + j];
+  const Strip<T> own = strip;
+  // Masked stores are slow on some processors, so the pieces are the powers of two that fit.
+  const auto store = [&]<size_t Lanes>(int64_t j) HWY_ATTR {
+    const hn::CappedTag<T, Lanes> tag;
+    for (int64_t r = 0; r < own.rows; ++r) {
+      auto total = hn::LoadU(tag, tile + r * kWidth<T> + j);
+      if (own.addend != nullptr) total = hn::Add(total, hn::LoadU(tag, own.addend + r * own.addend_stride + col + j));
+      hn::StoreU(total, tag, own.c + r * own.c_stride + col + j);
     }
-  }
+    return j + static_cast<int64_t>(hn::Lanes(tag));
+  };
+  int64_t done = 0;
+  while (cols - done >= Vec<T>::kLanes) done = store.template operator()<Vec<T>::kLanes>(done);
+  while (cols - done >= 4) done = store.template operator()<4>(done);
+  if (cols - done >= 2) done = store.template operator()<2>(done);
+  if (done < cols) store.template operator()<1>(done);
 }
 
 /// One tile of the strip: `cols` columns from `col`, which take `Vectors` vectors. If that is several panels, they are
@@ -54,18 +64,20 @@ HWY_NOINLINE void multiply_tile(const Strip<T>& strip, const T* b, int64_t col, 
   }
 
   const auto [first, a_row, a_col] = strip.a;
-  const T* a = first;
   const int64_t b_stride = strip.b_stride;
   const int64_t panel_stride = strip.panel_stride;
+  for (int64_t line = 0; line < strip.lines; ++line) {
+    const T* a = first + line * strip.line_stride;
 #pragma GCC unroll 2
-  for (int64_t k = strip.depth; k > 0; --k, a += a_col, b += b_stride) {
+    for (int64_t k = strip.depth; k > 0; --k, a += a_col, b += b_stride) {
 #pragma GCC unroll 8
-    for (int64_t r = 0; r < Rows; ++r) {
-      const auto factor = hn::Set(typename Vec<T>::Tag(), a[r * a_row]);
+      for (int64_t r = 0; r < Rows; ++r) {
+        const auto factor = hn::Set(typename Vec<T>::Tag(), a[r * a_row]);
 #pragma GCC unroll 16
-      for (int64_t v = 0; v < Vectors; ++v) {
-        totals[r][v] = hn::MulAdd(factor, Vec<T>::load(b + v / kVectors * panel_stride + v % kVectors * kLanes).raw,
-                                  totals[r][v].raw);
+        for (int64_t v = 0; v < Vectors; ++v) {
+          totals[r][v] = hn::MulAdd(factor, Vec<T>::load(b + v / kVectors * panel_stride + v % kVectors * kLanes).raw,
+                                    totals[r][v].raw);
+        }
       }
     }
   }
@@ -107,10 +119,11 @@ constexpr auto kTiles = tiles<T>(std::make_index_sequence<kStripRows * kVectors>
 template <class T>
 void multiply_down(const Strip<T>& strips) {
   Strip<T> strip = strips;
+  const int64_t vectors = ceil_div(strips.cols, Vec<T>::kLanes);
   for (int64_t left = strips.rows; left > 0; left -= strip.rows) {
     // Two strips of four keep the multipliers busier than one of six and one of two.
     strip.rows = left > kStripRows && left < 2 * kStripRows - 2 ? ceil_div(left, 2) : std::min(left, kStripRows);
-    kTiles<T>[strip.rows * kVectors - 1](strip, strip.b, 0, kWidth<T>);
+    kTiles<T>[(strip.rows - 1) * kVectors + vectors - 1](strip, strip.b, 0, vectors* Vec<T>::kLanes);
     strip.a = strip.a.at(strip.rows, 0);
     strip.c += strip.rows * strip.c_stride;
     if (strip.addend != nullptr) strip.addend += strip.rows * strip.addend_stride;

@@ -41,6 +41,57 @@ HWY_FLATTEN void depthwise(const Run<T>& given, const T* weights, const T* bias)
   });
 }
 
+/// One block of pixels, whose first tap is at `first`. At an edge, each position is checked.
+template <class T, int64_t Taps, int64_t Stride, bool IsEdge>
+HWY_NOINLINE HWY_FLATTEN void slide_block(const SlidingRow<T>& given, const T* weights, const T* bias, int64_t first,
+                                          T* y) {
+  constexpr int64_t kReach = (kSlidePixels - 1) * Stride + Taps;
+  const SlidingRow<T> row = given;
+  const int64_t channels = row.channels;
+  for (int64_t channel = 0; channel < channels; channel += Vec<T>::kLanes) {
+    // The last vector may overlap the one before.
+    const int64_t at = std::min(channel, channels - Vec<T>::kLanes);
+    Vec<T> totals[kSlidePixels];
+    for (Vec<T>& total : totals) total = bias != nullptr ? Vec<T>::load(bias + at) : Vec<T>(0);
+    for (const FilterTap& line : row.lines) {
+      Vec<T> taps[Taps];
+      for (int64_t tap = 0; tap < Taps; ++tap) taps[tap] = Vec<T>::load(weights + line.weight + tap * channels + at);
+      int64_t offset = line.input + first * channels + at;
+#pragma GCC unroll 32
+      for (int64_t position = 0; position < kReach; ++position, offset += channels) {
+        if (IsEdge && static_cast<uint64_t>(first + position) >= static_cast<uint64_t>(row.length)) continue;
+        const Vec<T> value = Vec<T>::load(row.x + offset);
+#pragma GCC unroll 8
+        for (int64_t pixel = 0; pixel < kSlidePixels; ++pixel) {
+          const int64_t tap = position - pixel * Stride;
+          if (tap >= 0 && tap < Taps) totals[pixel] = multiply_add(value, taps[tap], totals[pixel]);
+        }
+      }
+    }
+    for (int64_t pixel = 0; pixel < kSlidePixels; ++pixel) totals[pixel].store(y + pixel * channels + at);
+
+    // No prefetcher follows this walk, so ask for the next block, in order: its results, and its rows that are new.
+    constexpr int64_t kLine = 64 / sizeof(T);
+    const int64_t ahead = kSlidePixels * (channels + channel);
+    for (int64_t i = 0; i < kSlidePixels * Vec<T>::kLanes; i += kLine) __builtin_prefetch(y + ahead + i, 1);
+    for (const FilterTap& line : row.lines.last(std::min<size_t>(Stride, row.lines.size()))) {
+      const T* const next = row.x + line.input + (first + Taps - Stride) * channels + ahead * Stride;
+      for (int64_t i = 0; i < Stride * kSlidePixels * Vec<T>::kLanes; i += kLine) __builtin_prefetch(next + i);
+    }
+  }
+}
+
+template <class T, int64_t Taps, int64_t Stride>
+void slide(const SlidingRow<T>& row, const T* weights, const T* bias) {
+  for (int64_t next = 0; next < row.pixels; next += kSlidePixels) {
+    const int64_t pixel = std::min(next, row.pixels - kSlidePixels);
+    const int64_t first = row.first + pixel * Stride;
+    const bool is_edge = first < 0 || first + (kSlidePixels - 1) * Stride + Taps > row.length;
+    const auto block = is_edge ? slide_block<T, Taps, Stride, true> : slide_block<T, Taps, Stride, false>;
+    block(row, weights, bias, first, row.y + pixel * row.channels);
+  }
+}
+
 template <class T>
 HWY_FLATTEN void depthwise_grad(const Run<T>& given, T* weights) {
   const Run<T> run = given;
@@ -107,9 +158,18 @@ HWY_FLATTEN void total_grad(Window window, T factor, const T* y_grad, T* x_grad)
   }
 }
 
+/// Only for floats, to keep the library small.
 template <class T>
-constexpr WindowKernels<T> kKernels = {depthwise<T>,    depthwise_grad<T>, largest<T>,
-                                       largest_grad<T>, total<T>,          total_grad<T>};
+constexpr decltype(WindowKernels<T>::slide) slides() {
+  if constexpr (std::is_same_v<T, float>) {
+    return {{{slide<T, 3, 1>, slide<T, 3, 2>}, {slide<T, 5, 1>, slide<T, 5, 2>}, {slide<T, 7, 1>, slide<T, 7, 2>}}};
+  }
+  return {};
+}
+
+template <class T>
+constexpr WindowKernels<T> kKernels = {depthwise<T>,    slides<T>(), depthwise_grad<T>, largest<T>,
+                                       largest_grad<T>, total<T>,    total_grad<T>};
 
 const WindowKernels<float>* float_windows() { return &kKernels<float>; }
 const WindowKernels<double>* double_windows() { return &kKernels<double>; }
