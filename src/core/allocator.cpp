@@ -11,6 +11,7 @@
 #include <cstdlib>
 #include <fstream>
 #include <mutex>
+#include <unordered_map>
 
 #include "core/error.h"
 
@@ -21,8 +22,13 @@ constexpr size_t kAlignment = 64;
 constexpr size_t kMappedFrom = size_t{128} << 10;
 constexpr size_t kSlack = size_t{32} << 20;
 constexpr size_t kClassesPerDoubling = 8;
+/// A block may serve a request of a quarter of its size.
+constexpr size_t kClassesLentAcross = 2 * kClassesPerDoubling;
 
-#ifdef __SANITIZE_ADDRESS__
+#ifndef __has_feature
+#define __has_feature(feature) 0  // NOLINT(bugprone-reserved-identifier)
+#endif
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
 constexpr bool kCaching = false;  // The sanitizer must see each block's true bounds and lifetime.
 #else
 constexpr bool kCaching = true;
@@ -87,7 +93,7 @@ class Pool {
     Bin& bin = bins_[size.index];
     bin.bytes = size.bytes;
     bin.last_use = ++clock_;
-    void* block = bin.head != nullptr ? pop(bin) : grow(size.bytes);
+    void* block = bin.head != nullptr ? pop(bin) : find_another(size);
     usage_.in_use += size.bytes;
     usage_.peak = std::max(usage_.peak, usage_.in_use);
     return block;
@@ -96,9 +102,13 @@ class Pool {
   void release(void* block, size_t request) {
     if (!kCaching) return ::operator delete(block, std::align_val_t{kAlignment});
     const std::scoped_lock lock(mutex_);
-    Bin& bin = bins_[SizeClass(request).index];
+    const SizeClass size(request);
+    const auto loan = size.bytes < kMappedFrom ? lent_.end() : lent_.find(block);
+    Bin& bin = bins_[loan == lent_.end() ? size.index : loan->second];
+    if (loan != lent_.end()) lent_.erase(loan);
     bin.head = new (block) FreeBlock{bin.head};
-    usage_.in_use -= bin.bytes;
+    spare_ -= bin.bytes - size.bytes;
+    usage_.in_use -= size.bytes;
     usage_.cached += bin.bytes;
     trim(machine_bytes_ / 4);
   }
@@ -137,9 +147,24 @@ class Pool {
   }
 
   /// The pool holds at most half as much again as was ever in use, so memory stays flat when shapes vary.
+  /// At that limit it lends a larger block, since trading one for a new one would fault all of its pages in again.
+  void* find_another(const SizeClass& size) {
+    const size_t in_use = usage_.in_use + size.bytes;
+    const size_t room = std::max(usage_.peak, in_use) * 3 / 2 + kSlack - in_use;
+    const bool lends = size.bytes >= kMappedFrom && usage_.cached + spare_ > room;
+    for (size_t index = size.index + 1; lends && index <= size.index + kClassesLentAcross; ++index) {
+      Bin& bin = bins_[index];
+      if (bin.head == nullptr || spare_ + bin.bytes - size.bytes > room) continue;
+      lent_.emplace(bin.head, index);
+      spare_ += bin.bytes - size.bytes;
+      bin.last_use = clock_;
+      return pop(bin);
+    }
+    trim(room - std::min(room, spare_));
+    return grow(size.bytes);
+  }
+
   void* grow(size_t bytes) {
-    const size_t in_use = usage_.in_use + bytes;
-    trim(std::max(usage_.peak, in_use) * 3 / 2 + kSlack - in_use);
     if (void* block = system_allocate(bytes)) return block;
     trim(0);
     if (void* block = system_allocate(bytes)) return block;
@@ -158,6 +183,9 @@ class Pool {
   const size_t machine_bytes_ = memory_limit();
   std::mutex mutex_;
   std::array<Bin, 64 * kClassesPerDoubling> bins_;
+  /// The blocks that serve smaller requests, with their own classes, and the bytes of them that go unused.
+  std::unordered_map<void*, size_t> lent_;
+  size_t spare_ = 0;
   uint64_t clock_ = 0;
   Usage usage_;
 };

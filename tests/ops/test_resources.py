@@ -1,6 +1,7 @@
 """Memory and threads."""
 
 import multiprocessing
+import resource
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -106,6 +107,17 @@ def test_memory_stays_flat_when_shapes_vary():
     assert in_use + cached <= 1.5 * peak + 32 * MIB
     _C.empty_cache()
     assert _C.memory_usage()[1] == 0
+
+
+def test_a_round_of_many_sizes_faults_no_pages_in():
+    def faults_in_a_round():
+        before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+        for size in np.geomspace(MIB, 12 * MIB, 29).astype(int):
+            ops.full([size], 1, "int8")
+        return resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before
+
+    _C.empty_cache()
+    assert [faults_in_a_round() for _ in range(6)][-1] < 50
 
 
 def test_a_repeated_step_takes_no_new_memory():
