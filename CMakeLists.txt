@@ -4,6 +4,7 @@ project(sampan LANGUAGES CXX)
 option(SAMPAN_PYTHON "Build the Python module" ON)
 option(SAMPAN_TESTS "Build the C++ tests" OFF)
 option(SAMPAN_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(SAMPAN_FUZZ "Build the fuzzer of the model readers, with clang" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -48,6 +49,18 @@ if(SAMPAN_SANITIZE)
   target_compile_options(sampan PUBLIC -O1 -g1 -fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all)
   target_link_options(sampan PUBLIC -fsanitize=address,undefined)
 endif()
+
+if(SAMPAN_FUZZ)
+  # The kernels get only checked arguments, and would take most of the time to compile.
+  file(GLOB_RECURSE kernels src/cpu/*.cpp)
+  target_compile_options(sampan PUBLIC -O1 -g1 -fsanitize=address,fuzzer-no-link)
+  set_property(SOURCE ${kernels} APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=fuzzer-no-link)
+  set_property(SOURCE ${simd_sources} APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=address)
+  add_executable(fuzz_readers tests/fuzz/readers.cpp)
+  target_link_libraries(fuzz_readers PRIVATE sampan -fsanitize=address,fuzzer)
+endif()
+
+include(cmake/library.cmake)
 
 if(SAMPAN_PYTHON)
   execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir

@@ -5,7 +5,10 @@ JOBS ?= $(shell nproc)
 BIN := $(CURDIR)/.venv/bin
 BUILD := build/dev
 SANITIZED := build/sanitize
-CXX_FILES = $(shell find src tests benchmarks -name '*.cpp' -o -name '*.h')
+PREFIX ?= $(CURDIR)/build/prefix
+CLANG ?= 19
+FUZZ_SECONDS ?= 600
+CXX_FILES = $(shell find src tests benchmarks examples -name '*.cpp' -o -name '*.h')
 
 export PATH := $(BIN):$(PATH)
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
@@ -13,7 +16,7 @@ export PIP_DISABLE_PIP_VERSION_CHECK := 1
 export CXX
 export CCACHE_BASEDIR := $(CURDIR)
 
-.PHONY: demo build test sanitize lint format wheel check-wheel bench reference clean
+.PHONY: demo build test library cpp-examples sanitize sanitize-threads fuzz lint format wheel check-wheel bench reference clean
 .NOTPARALLEL:
 
 demo: build
@@ -23,10 +26,21 @@ build: $(BUILD)/build.ninja
 	flock $(BUILD) sh -c 'cmake --build $(BUILD) -j $(JOBS) && cmake --install $(BUILD) --prefix python --component python'
 	$(BIN)/python -m compileall -q python
 
-test: .venv/test.installed build
+test: .venv/test.installed build cpp-examples
 	$(BIN)/cmake --build $(BUILD) -j $(JOBS) --target sampan_tests
 	$(BUILD)/sampan_tests --gtest_brief=1
 	$(BIN)/pytest -q
+
+# libsampan, its headers and its CMake package: make library PREFIX=/usr/local
+library: build
+	$(BIN)/cmake --build $(BUILD) -j $(JOBS) --target libsampan
+	$(BIN)/cmake --install $(BUILD) --prefix $(PREFIX) --component library
+
+cpp-examples: library
+	$(BIN)/cmake -S examples/cpp -B build/examples -G Ninja -DCMAKE_PREFIX_PATH=$(PREFIX)
+	$(BIN)/cmake --build build/examples -j $(JOBS)
+	build/examples/predict tests/data/models/segmenter
+	build/examples/train
 
 # The op tests and the bad arguments, on a copy of the package that is built with AddressSanitizer and UBSan. Python is
 # not, so the sanitizer's library must be loaded first, and libstdc++ with it for exceptions to work. -S keeps the
@@ -41,6 +55,25 @@ sanitize: .venv/test.installed
 	  ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
 	  PYTHONPATH=$(CURDIR)/$(SANITIZED)/python:$(wildcard $(CURDIR)/.venv/lib/*/site-packages) \
 	  $(BIN)/python -S -m pytest -q --capture=sys tests/ops tests/test_bad_arguments.py --ignore tests/ops/test_resources.py
+
+CLANG_CMAKE = $(BIN)/cmake -G Ninja -DPython_EXECUTABLE=$(BIN)/python -DSAMPAN_PYTHON=OFF \
+  -DCMAKE_CXX_COMPILER=clang++-$(CLANG) -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_BUILD_TYPE=None
+
+# Predictors side by side, under ThreadSanitizer. It needs clang's OpenMP: libgomp gives false reports.
+sanitize-threads: .venv/clang.installed
+	$(CLANG_CMAKE) -B build/threads -DSAMPAN_TESTS=ON -DCMAKE_CXX_FLAGS="-O1 -g1 -fsanitize=thread"
+	$(BIN)/cmake --build build/threads -j $(JOBS) --target sampan_tests
+	TSAN_OPTIONS="ignore_noninstrumented_modules=1 halt_on_error=1" build/threads/sampan_tests --gtest_filter='Predictor.*'
+
+# Each reader of model files, under libFuzzer and AddressSanitizer. An input that fails is left in build/fuzz.
+fuzz: .venv/clang.installed .venv/test.installed build
+	$(CLANG_CMAKE) -B build/fuzz -DSAMPAN_FUZZ=ON
+	$(BIN)/cmake --build build/fuzz -j $(JOBS) --target fuzz_readers
+	$(PADDLE2)/bin/python tests/fuzz/seeds.py build/fuzz/seeds
+	$(BIN)/sampan run tests/fuzz/seeds.py build/fuzz/seeds
+	cd build/fuzz && for reader in json pdmodel pdiparams; do \
+	  mkdir -p $$reader && cp seeds/*.$$reader $$reader && OMP_NUM_THREADS=1 FUZZ_READER=$$reader \
+	  ./fuzz_readers $$reader -max_total_time=$(FUZZ_SECONDS) -timeout=20 -malloc_limit_mb=256 || exit; done
 
 lint: .venv/lint.installed build
 	$(BIN)/ruff format --check .
@@ -87,6 +120,10 @@ clean:
 	touch $@
 
 .venv/test.installed: PACKAGES = qemu-user
+
+.venv/clang.installed: .venv/build.installed
+	PYTHON=$(PYTHON) tools/install-packages.sh clang-$(CLANG) libomp-$(CLANG)-dev libclang-rt-$(CLANG)-dev
+	touch $@
 
 .venv/%.installed: .venv/build.installed
 	PYTHON=$(PYTHON) tools/install-packages.sh $(PACKAGES)

@@ -30,6 +30,11 @@ nb::list wrap_ports(const Summary& summary) {
   return list;
 }
 
+Model from_memory(const nb::bytes& program, const std::optional<nb::bytes>& parameters) {
+  const auto view = [](const nb::bytes& bytes) { return std::string_view(bytes.c_str(), bytes.size()); };
+  return Model::from_memory(view(program), parameters ? std::optional(view(*parameters)) : std::nullopt);
+}
+
 nb::list parameters_of(const Model& model) {
   nb::list list;
   for (size_t i = 0; i < model.parameters().size(); ++i) {
@@ -63,7 +68,8 @@ nb::list predict(Predictor& predictor, nb::handle given) {
 
 void bind_formats(nb::module_& module) {
   nb::class_<Summary>(module, "Summary")
-      .def_prop_ro("program_file", [](const Summary& self) { return wrap_text(self.program_file); })
+      .def_prop_ro("program_file",
+                   [](const Summary& self) { return nb::str(nb::cast(formats::Path(self.program_file))); })
       .def_ro("format", &Summary::format)
       .def_prop_ro("inputs", wrap_ports<&Summary::inputs>)
       .def_prop_ro("outputs", wrap_ports<&Summary::outputs>)
@@ -81,11 +87,7 @@ void bind_formats(nb::module_& module) {
       });
   nb::class_<Model>(module, "Model")
       .def_static("open", &Model::open, nb::arg("path"), nb::arg("parameters") = nb::none())
-      .def_static("from_memory",
-                  [](const nb::bytes& program, const nb::bytes& parameters) {
-                    return Model::from_memory({program.c_str(), program.size()},
-                                              {parameters.c_str(), parameters.size()});
-                  })
+      .def_static("from_memory", from_memory, nb::arg("program"), nb::arg("parameters").none())
       .def_static("summarize", &Model::summarize)
       .def_prop_ro("summary", [](const Model& self) { return self.summary(); })
       .def_prop_ro("parameters", parameters_of)

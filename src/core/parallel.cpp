@@ -2,15 +2,19 @@
 
 #include <omp.h>
 #include <pthread.h>
+#ifdef __SSE2__
+#include <xmmintrin.h>
+#endif
 
 #include <atomic>
 #include <cmath>
 #include <cstdlib>
 #include <exception>
 #include <fstream>
+#include <utility>
 
 #include "core/error.h"
-#include "core/thread_limit.h"
+#include "core/run_settings.h"
 
 namespace sampan {
 namespace {
@@ -18,6 +22,18 @@ namespace {
 constexpr int kMaxThreads = 1024;
 
 thread_local int thread_limit = kMaxThreads;
+thread_local bool is_flushing = false;
+
+/// Returns what held before.
+bool set_flushing(bool flushes) {
+#ifdef __SSE2__
+  constexpr unsigned kInResultsAndOperands = 0x8040;
+  // The register may differ from the flag, as a thread starts with that of its parent.
+  if (flushes || is_flushing)
+    _mm_setcsr((_mm_getcsr() & ~kInResultsAndOperands) | (flushes ? kInResultsAndOperands : 0));
+#endif
+  return std::exchange(is_flushing, flushes);
+}
 
 /// The cores' worth of time that cgroups v2 or v1 allow this process.
 int cgroup_cores() {
@@ -47,6 +63,9 @@ ThreadLimit::ThreadLimit(std::optional<int> count) : previous_(thread_limit) {
 
 ThreadLimit::~ThreadLimit() { thread_limit = previous_; }
 
+FlushSubnormals::FlushSubnormals(bool flushes) : previous_(set_flushing(flushes)) {}
+FlushSubnormals::~FlushSubnormals() { set_flushing(previous_); }
+
 int num_threads() { return std::min<int>(thread_count(), thread_limit); }
 
 void set_num_threads(int count) {
@@ -60,9 +79,11 @@ void run_in_parallel(int64_t count, int64_t grain, FunctionRef<void(int64_t, int
   const int threads = available_threads();
   if (threads == 1) return body(0, count);
   std::exception_ptr failure;
+  const bool flushes = is_flushing;
   // The team keeps its size whatever the work, because libgomp ends and restarts threads when it changes.
 #pragma omp parallel num_threads(threads)
   {
+    const FlushSubnormals flushing(flushes);
     const int64_t parts = std::min<int64_t>(omp_get_num_threads(), count / grain);
     const int64_t part = omp_get_thread_num();
     const auto start = [&](int64_t i) { return i * (count / parts) + std::min(i, count % parts); };

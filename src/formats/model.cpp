@@ -10,6 +10,7 @@
 #include "formats/parameters.h"
 #include "graph/interpreter.h"
 #include "graph/tracer.h"
+#include "ops/operators.h"
 
 namespace sampan::formats {
 namespace {
@@ -80,11 +81,19 @@ Model Model::open(const Path& path, const std::optional<Path>& parameters) {
   return model;
 }
 
-Model Model::from_memory(std::string_view program, std::string_view parameters) {
+Model Model::from_memory(std::string_view program, std::optional<std::string_view> parameters) {
   Model model(named_program(program, "the program's buffer"));
-  std::istringstream stream{std::string(parameters)};
-  model.parameters_ = naming_file(
-      "the parameters' buffer", [&] { return read_parameters(stream, parameters.size(), model.summary().parameters); });
+  if (!parameters) {
+    const Intercepting untraced;
+    for (const Port& port : model.summary().parameters) {
+      model.parameters_.push_back(broadcast_to(zeros({}, port.type.spec.dtype), port.type.spec.shape));
+    }
+    return model;
+  }
+  std::istringstream stream{std::string(*parameters)};
+  model.parameters_ = naming_file("the parameters' buffer", [&] {
+    return read_parameters(stream, parameters->size(), model.summary().parameters);
+  });
   return model;
 }
 

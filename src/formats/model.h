@@ -13,7 +13,8 @@ class Model {
  public:
   /// `path` is as for `find_program`. The parameters are by default those beside the program.
   static Model open(const Path& path, const std::optional<Path>& parameters = {});
-  static Model from_memory(std::string_view program, std::string_view parameters);
+  /// Without parameters it has zeros in their place, and can be run on others.
+  static Model from_memory(std::string_view program, std::optional<std::string_view> parameters);
   /// Reads only the program, and lists the ops that Sampan lacks instead of refusing them.
   static Summary summarize(const Path& path);
 

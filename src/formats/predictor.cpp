@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "core/thread_limit.h"
+#include "core/run_settings.h"
 #include "formats/builder.h"
 #include "formats/folding.h"
 #include "graph/builtins.h"
@@ -88,6 +88,7 @@ Tensors Predictor::run(TensorSpan inputs) {
   const std::scoped_lock lock(mutex_);
   const Intercepting untraced;
   const ThreadLimit limit(shared_->threads);
+  const FlushSubnormals flushing;
 
   Tensors values;
   for (const size_t position : shared_->used) values.push_back(inputs[position].detach());
