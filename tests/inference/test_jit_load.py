@@ -100,7 +100,7 @@ def test_the_program_follows_the_layer(saved):
 
 
 def test_every_way_to_name_a_model(saved, copy_of, monkeypatch):
-    expected, folder = jit.load(saved / "mlp/model")(X).numpy(), copy_of("mlp", "a b/模型 [1]")
+    expected, folder = jit.load(saved / "mlp/model")(X).numpy(), copy_of("mlp", "a b/模型 [1] \udcff")
     (folder / "model.vocab.json").write_text('{"a": 1}')
     monkeypatch.chdir(folder)
     layers = [jit.load(path) for path in (folder, folder / "model.json", bytes(folder / "model"), "model", ".")]
@@ -137,7 +137,7 @@ def test_paddle_2s_notes_give_keys_and_freeze(copy_of):
             r"forward: the model has the inputs \['x', 'ids'\], but was given 1",
         ),
         (lambda path: jit.load(path)(X, [1]), TypeError, "'ids' must be a Tensor or an array"),
-        (lambda path: jit.load(path)(X.astype("float64"), IDS), (TypeError, ValueError), "float32"),
+        (lambda path: jit.load(path)(X.astype("float64"), IDS), ValueError, "must be float32"),
         (lambda path: jit.load(path, separate_params=True), ValueError, "no option separate_params"),
         (lambda path: jit.load(None), TypeError, "must be a path"),
     ],

@@ -150,7 +150,7 @@ def test_handles_describe_the_model_before_a_run(pair):
         (lambda p: predict(p, X.tolist(), IDS), TypeError, "'x' takes a NumPy array"),
         (lambda p: predict(p, X.astype(str), IDS), ValueError, "must be numbers"),
         (lambda p: predict(p, X[:, :2], IDS), ValueError, "InvalidArgument"),
-        (lambda p: predict(p, X, IDS + 9), (ValueError, IndexError), "13"),
+        (lambda p: predict(p, X, IDS + 9), IndexError, "13"),
         (lambda p: p.get_input_handle("x").share_external_data(X), TypeError, "takes a Tensor"),
         (lambda p: p.get_input_handle("x").set_lod([[0, 2]]), NotImplementedError, "pad the sequences"),
         (lambda p: p.run([X]), ValueError, r"inputs \['x', 'ids'\], but was given 1"),

@@ -47,6 +47,15 @@ def test_every_way_to_name_a_model(saved, name, file):
         static.load_inference_model(None, executor, **files)
 
 
+@pytest.mark.parametrize(("name", "file"), [("mlp", "model.json"), ("old", "model.pdmodel")])
+def test_a_program_and_its_parameters_are_read_apart(saved, name, file):
+    program, executor = static.deserialize_program(static.load_from_file(saved / name / file)), static.Executor()
+    with pytest.raises(RuntimeError, match="has no value in the scope"):
+        executor.run(program, {"x": X})
+    static.deserialize_persistables(program, static.load_from_file(saved / name / "model.pdiparams"), executor)
+    np.testing.assert_allclose(executor.run(program, {"x": X})[0], sampan.jit.load(saved / name)(X).numpy(), 1e-6)
+
+
 def test_a_loaded_program_can_grow_and_train(saved):
     sampan.enable_static()
     executor, default = static.Executor(), static.default_main_program().num_ops()

@@ -25,7 +25,7 @@ ABSENT = {
     "inference": "InternalUtils convert_to_mixed_precision",
     "jit.layer": "Layer",
     "onnx": "export",
-    "static": "IpuCompiledProgram IpuStrategy deserialize_program ipu_shard_guard set_ipu_shard",
+    "static": "IpuCompiledProgram IpuStrategy ipu_shard_guard set_ipu_shard",
     "static.nn": """sequence_conv sequence_expand sequence_first_step sequence_last_step sequence_pool
         sequence_softmax""",
     "static.quantization": "PostTrainingQuantization",

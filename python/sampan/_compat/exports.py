@@ -14,6 +14,7 @@ _MODEL_PARALLEL_LAYERS = "ColumnParallelLinear ParallelCrossEntropy RowParallelL
 _PIPELINE = "LayerDesc PipelineLayer SharedLayerDesc"
 _SLOTS = "MultiSlotDataGenerator MultiSlotStringDataGenerator"
 _FUSED = "FusedBiasDropoutResidualLayerNorm FusedFeedForward FusedMultiHeadAttention FusedTransformerEncoderLayer"
+_IMPORT = "deserialize_persistables deserialize_program load_from_file load_inference_model load_vars"
 _PREDICTOR = """AnalysisConfig=Config PaddleDType=DataType PaddleInferPredictor=Predictor PaddleInferTensor=Tensor
     PaddlePlace=PlaceType"""
 _BASE_CORE = {
@@ -269,7 +270,7 @@ EXPORTS = {
         "static._export": _SAVING,
         "static._files": "load load_program_state save set_program_state",
         "static._guards": "device_guard name_scope",
-        "static._import": "deserialize_persistables load_from_file load_inference_model load_vars",
+        "static._import": _IMPORT,
         "static._metrics": "auc ctr_metric_bundle",
         "static._program": "Program default_main_program default_startup_program program_guard",
         "static._scope": "Scope global_scope scope_guard",
@@ -287,7 +288,7 @@ EXPORTS = {
         "static": "load load_program_state save set_program_state",
         "static._export": f"{_SAVING} save_vars",
         "static._files": "is_persistable",
-        "static._import": "deserialize_persistables load_from_file load_inference_model load_vars",
+        "static._import": _IMPORT,
     },
     "static.nn.common": {
         "static": "ExponentialMovingAverage",

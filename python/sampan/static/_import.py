@@ -75,6 +75,14 @@ def load_from_file(path: Path) -> bytes:
         return file.read()
 
 
+@eager
+def deserialize_program(data: bytes) -> Program:
+    """Return the program in the contents of a `.json` or `.pdmodel` file. Its parameters get no values."""
+    if not isinstance(data, bytes):
+        raise invalid(f"deserialize_program: data must be bytes, not {describe(data)}", TypeError)
+    return _with_variables(_C.Model.from_memory(data, None))[0]
+
+
 def deserialize_persistables(program: Program, data: bytes, executor: object) -> Program:
     """Put the contents of a `.pdiparams` file in the global scope, as a program's variables. Return the program."""
     if not isinstance(data, bytes):
