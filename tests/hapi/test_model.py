@@ -197,7 +197,7 @@ def test_visualdl_and_wandb_get_each_value(paddle, monkeypatch):
         ("model.fit(data, accumulate_grad_batches=0)", AssertionError),
         ("model.fit(data, num_iters=0)", AssertionError),
         ("model.load('absent')", AssertionError),
-        ("model.save('graph', training=False)", NotImplementedError),
+        ("model.save('graph', training=False)", RuntimeError),
         ("model.summary()", AssertionError),
         ("LRScheduler(True, True)", ValueError),
         ("ReduceLROnPlateau(factor=1)", ValueError),

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from sampan import _C
 from sampan._C import Node, ops
 from sampan._export.memory import Contents, Handle
+from sampan._export.packing import Packing
 from sampan._export.program import Block, Value
 from sampan._graph.trace import Type
 from sampan._types import INEXACT
@@ -67,6 +68,15 @@ def _changed(before: dict[Handle, Contents], *after: dict[Handle, Contents]) -> 
     return [root for root, old in before.items() if any(each[root].value is not old.value for each in after)]
 
 
+def _branch(state: Lowering, choice: Value, sides: list[tuple[Block, list[Value]]], types: list[Type]) -> list[Value]:
+    packing = Packing(state, types)
+    packing.include(*(values for _, values in sides))
+    for block, values in sides:
+        with state.program.inside(block):
+            values[:] = packing.pack(values)
+    return packing.unpack(state.program.branch(choice, sides, packing.types()))
+
+
 def branch(state: Lowering, node: Node) -> None:
     """Add an `if`, or just one side if the test is a constant."""
     source, memory = state.read(node.inputs[0]).source, state.memory
@@ -92,7 +102,7 @@ def branch(state: Lowering, node: Node) -> None:
         (block, values + [after[root].value for root in written])
         for (block, values), after in zip(sides, contents, strict=True)
     ]
-    results = state.program.branch(choice, sides, types + [memory.contents[root].value.type for root in written])
+    results = _branch(state, choice, sides, types + [memory.contents[root].value.type for root in written])
     new = dict(zip(written, results[len(types) :], strict=True))
     for root, old in memory.contents.items():
         memory.contents[root] = Contents(new.get(root, old.value), contents[0][root].spoilt or contents[1][root].spoilt)
@@ -107,30 +117,34 @@ def loop(state: Lowering, node: Node) -> None:
     names = [*body.params, *rebound]
     types = [state.type_of(value) for value in body.params] + [state.read(value).type for value in rebound]
     initial = _handles(state, [*node.inputs[1:], *rebound])
-    first = [test(state, node.inputs[0]), *_values(state, initial, types)]
+    begins, first = test(state, node.inputs[0]), _values(state, initial, types)
     outside = list(memory.contents)
-    params = [memory.new(value, [handle]) for value, handle in zip(first[1:], initial, strict=True)]
+    params = [memory.new(value, [handle]) for value, handle in zip(first, initial, strict=True)]
     written: list[Handle] = []
+    packing = Packing(state, list(types))
     while True:
-        kinds = types + [memory.contents[root].value.type for root in written]
-        block = Block([Value(type_, type_.dtype not in INEXACT) for type_ in kinds])
+        starts = [memory.contents[root].value for root in params + written]
+        block = Block([Value(type_, type_.dtype not in INEXACT) for type_ in packing.types()])
         with _trial(state, block):
-            for root, value in zip(params + written, block.params, strict=True):
+            for root, value in zip(params + written, packing.unpack(block.params), strict=True):
                 memory.contents[root] = Contents(value, memory.contents[root].spoilt)
             start = {root: memory.contents[root] for root in outside}
             state.handles |= dict(zip(names, params, strict=True))
             state.block(body)
             yielded, after = _handles(state, [*body.results[1:], *rebound]), memory.contents
-            following = [test(state, body.results[0]), *_values(state, yielded, types)]
+            goes_on, following = test(state, body.results[0]), _values(state, yielded, types)
+            following += [after[root].value for root in written]
+            packed = packing.pack(following)
+        fragile = packing.include(starts, following)
         more = [root for root in _changed(start, after) if root not in written]
         spoilt = [root for root in outside if after[root].spoilt and not start[root].spoilt]
         memory.contents |= {root: memory.contents[root]._replace(spoilt=after[root].spoilt) for root in spoilt}
-        if not _widen(state, params, yielded) and not more and not spoilt:
+        if not _widen(state, params, yielded) and not (more or spoilt or fragile):
             break
         written += more
-    first += [memory.contents[root].value for root in written]
-    results = state.program.loop(first, block, following + [after[root].value for root in written])
-    for root, result in zip(params + written, results, strict=True):
+        packing.plain += [memory.contents[root].value.type for root in more]
+    results = state.program.loop([begins, *packing.pack(starts)], block, [goes_on, *packed])
+    for root, result in zip(params + written, packing.unpack(results), strict=True):
         memory.contents[root] = Contents(result, memory.contents[root].spoilt)
     state.handles |= dict(zip([*node.outputs, *rebound], params, strict=True))
 

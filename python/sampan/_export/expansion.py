@@ -11,10 +11,11 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, NoReturn, TypeVar, cast
 
 from sampan._C import Tensor, ops
-from sampan._export.program import Op, Operand, Program, Source, Value
-from sampan._export.signatures import ON_CPU, attributes, lacks_kernel
+from sampan._export.program import Op, Operand, Program, Source, Value, is_exact
+from sampan._export.signatures import ON_CPU, ONLY_REAL, attributes, lacks_kernel
 from sampan._graph.number import Number, as_tensor
 from sampan._graph.trace import Trace, Type, active
+from sampan._types import COMPLEXES
 from sampan._types import dtype as DType
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -153,6 +154,8 @@ def emit(op: str, /, *operands: Tensor | list[Tensor] | None, like: Any = None, 
     results = like if type(like) is tuple else (like,)
     types = [each if isinstance(each, Type) else Type.of(each) for each in _flat(results)]
     inputs = _flat(operands)
+    if op in ONLY_REAL and inputs[0].dtype in COMPLEXES:
+        refuse(f"Paddle's {op} takes no complex numbers")
     narrow = {x.dtype for x in inputs if x is not None and lacks_kernel(op, x.dtype)}
     inputs = [x.astype(DType.INT32) if x is not None and x.dtype in narrow else x for x in inputs]
     wide = [each._replace(dtype=DType.INT32) if each.dtype in narrow else each for each in types]
@@ -171,6 +174,6 @@ def ints(numbers: Sequence[Any]) -> Tensor:
 
 def scalar(number: Any, dtype: DType = DType.INT32) -> Tensor:
     """Return a number as an operand."""
-    if is_late(number) or abs(number) > 2**53:
+    if is_late(number) or not is_exact(number):
         return ops.unsqueeze(as_tensor(number, dtype), [0])
     return emit("full", like=Type((1,), dtype), shape=[1], value=number, dtype=dtype, place=ON_CPU)

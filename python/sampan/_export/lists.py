@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
@@ -10,6 +11,7 @@ from sampan import _C
 from sampan._C import Node, Tensor, ops
 from sampan._export.expansion import refuse
 from sampan._export.program import Block, Value
+from sampan._graph.lists import common_shape
 from sampan._graph.number import Number
 from sampan._graph.trace import Type
 from sampan._types import dtype as DType
@@ -48,8 +50,10 @@ def _all(length: Tensor) -> Tensor:
     return ops.arange(0, Number(length[0]), 1, DType.INT64)
 
 
-def _extended(state: Lowering, array: Value, source: Value, positions: Value, type_: Type) -> Value:
-    """Append the items that another array has at some positions."""
+def _fold(
+    state: Lowering, add: Callable[[Value, Value], Value], start: Value, source: Value, positions: Value, type_: Type
+) -> Value:
+    """Add the items that an array has at some positions to a value, one by one."""
     counter = Type((), DType.INT64)
     goes_on: Callable[..., Any] = lambda done, all_: done < all_.shape[0]  # noqa: E731
     zero, body = state.program.filled(counter), Block([done := Value(counter), grown := Value(type_, False)])
@@ -59,9 +63,22 @@ def _extended(state: Lowering, array: Value, source: Value, positions: Value, ty
         following = [
             state.apply(goes_on, more, positions),
             more,
-            _set(state, grown, item, _length(state, grown), type_),
+            add(grown, item),
         ]
-    return state.program.loop([state.apply(goes_on, zero, positions), zero, array], body, following)[1]
+    return state.program.loop([state.apply(goes_on, zero, positions), zero, start], body, following)[1]
+
+
+def _extended(state: Lowering, array: Value, source: Value, positions: Value, type_: Type) -> Value:
+    return _fold(
+        state, lambda grown, x: _set(state, grown, x, _length(state, grown), type_), array, source, positions, type_
+    )
+
+
+def _concatenated(state: Lowering, array: Value, axis: int, type_: Type) -> Value:
+    """Join items of different lengths, which Paddle's op for arrays refuses."""
+    first = _get(state, array, state.program.filled(Type((1,), DType.INT64)))
+    others = state.apply(lambda length: _all(length)[1:], _length(state, array))
+    return _fold(state, lambda *pair: state.apply(lambda *xs: ops.concat(xs, axis), *pair), first, array, others, type_)
 
 
 def _joined(state: Lowering, parts: Sequence[Value], type_: Type, may_reuse: bool) -> Value:
@@ -99,10 +116,16 @@ def lower(state: Lowering, node: Node, block: _C.Block, position: int) -> None:
         chosen = state.bind(node, lambda length, range: ops.slice(_all(length), 0, *range))
         result = _extended(state, state.program.filled(type_), inputs[0], *chosen(_length(state, inputs[0])), type_)
     elif name in ("concat", "stack") and not node.late:
-        items = Type((-1,) * (len(type_.shape) - (name == "stack")), type_.dtype, True)
+        items = Type(functools.reduce(common_shape, (x.type.shape for x in inputs)), type_.dtype, True)
         array, axis = _joined(state, inputs, items, may_reuse), node.attrs["axis"] % len(type_.shape)
-        sizes = Type((-1,), DType.INT32)
-        result, _ = state.program.add("array_to_tensor", [array], type_, sizes, axis=axis, use_stack=name == "stack")
+        lengths = {x.type.shape[axis] for x in inputs} if name == "concat" else {1}
+        if len(lengths) > 1 or -1 in lengths:
+            result = _concatenated(state, array, axis, type_)
+        else:
+            sizes = Type((-1,), DType.INT32)
+            result, _ = state.program.add(
+                "array_to_tensor", [array], type_, sizes, axis=axis, use_stack=name == "stack"
+            )
     else:
         refuse("it cannot take a list whose length depends on a tensor")
     shares = name not in ("list_length", "concat", "stack")

@@ -171,6 +171,7 @@ class Lowering:
                 if result not in inputs and not result.fault:
                     result.type = type_._replace(shape=tuple(map(max, type_.shape, result.type.shape)))
                     result.source = Source(name, inputs, attrs)
+                    result.may_be_empty |= name == "nonzero" or (name == "slice" and type_.shape[attrs["axis"]] < 0)
             return results
 
         return call

@@ -29,7 +29,8 @@ def translate(
     lowering = Lowering(program, function.graph, prunes=prunes)
     results, given = body.results[: len(body.results) - len(inputs)], body.results[len(body.results) - len(inputs) :]
     lowering.fed = {
-        value: program.input(name, Type.of(x), x.stop_gradient) for value, (name, x) in zip(given, inputs, strict=True)
+        value: program.input(name, lowering.type_of(value or 0), x.stop_gradient)
+        for value, (name, x) in zip(given, inputs, strict=True)
     }
     arguments = {x._handle: _from_outside(program, x, outside(x)) for x in function.inputs}
     lowering.define(body.params, arguments.values())

@@ -34,6 +34,8 @@ class Value:
 
     type: Type
     stop_gradient: bool = True
+    # Whether it may have no elements though the model's inputs have some.
+    may_be_empty: bool = False
     source: Source | None = None
     fault: Exception | None = None
 
@@ -77,8 +79,8 @@ class Op(NamedTuple):
 
 
 def is_exact(number: complex) -> bool:
-    """Tell whether a number survives as a double, which is how ops' attributes hold one."""
-    return not isinstance(number, complex) and (isinstance(number, float) or abs(number) <= 2**53)
+    """Tell whether a number survives as an op's attribute, which is a double. Paddle cannot read a NaN there."""
+    return not isinstance(number, complex) and (number == number if isinstance(number, float) else abs(number) <= 2**53)
 
 
 class Program:
@@ -92,9 +94,11 @@ class Program:
     def append(self, op: Op) -> None:
         """Add an op, whose results have gradients if an operand has."""
         self.block.ops.append(op)
-        stops = all(x.stop_gradient for x in values_in(op.operands)) and not op.blocks
+        stops = all(x.stop_gradient for x in values_in(op.operands)) or op.type == "1.share_data_"
+        may_be_empty = any(x.may_be_empty for x in op.reads())
         for result in values_in(op.results):
             result.stop_gradient = stops or result.type.dtype not in INEXACT
+            result.may_be_empty = may_be_empty or (0 in result.type.shape and op.type != "1.full_int_array")
 
     def add(self, op: str, operands: Sequence[Operand], *types: Type, **attrs: Any) -> list[Value]:
         """Add an op of the table in `signatures`, and return its results."""
@@ -117,7 +121,9 @@ class Program:
         type_, array = Type.of(x), np.ravel(x.numpy())
         is_uniform = array.tobytes() == array[:1].tobytes() * array.size
         numbers = array[: 1 if is_uniform else _MOST_INLINE + 1].tolist()
-        if x.dtype in _INLINE_DTYPES and len(numbers) <= _MOST_INLINE and all(map(is_exact, numbers)):
+        # Paddle also drops the sign of a zero.
+        are_exact = all(is_exact(number) and repr(number) != "-0.0" for number in numbers)
+        if x.dtype in _INLINE_DTYPES and len(numbers) <= _MOST_INLINE and are_exact:
             if is_uniform:
                 return self.filled(type_, *numbers)
             return self.add("assign_value", [], type_, shape=type_.shape, values=numbers, dtype=x.dtype)[0]
@@ -146,7 +152,10 @@ class Program:
         made = self._own([*outputs, *updates.values()])
         for old, new in zip(updates, made[len(outputs) :], strict=True):
             self.add("assign_out_", [new, old], old.type)
-        for position, x in enumerate(made[: len(outputs)]):
+            # Paddle's predictor would take the parameter for a constant, unless it is read through a write.
+            held = self.parameter(self.saved.pop(old))
+            self.body.ops.insert(0, Op("1.assign_out_", [held, held], [old], []))
+        for position, x in enumerate(self._unlike(made[: len(outputs)])):
             self.add("fetch", [x], x.type, name=f"fetch_name_{position}", col=position)
         used: set[Value] = set()
         while True:
@@ -166,6 +175,25 @@ class Program:
             fresh.discard(x)
         return owned
 
+    def _unlike(self, outputs: Sequence[Value]) -> Iterator[Value]:
+        """Copy outputs until no two are computed alike. Paddle's predictor would merge those, and lose one."""
+        numbers: dict[Value, int] = {}
+
+        def number(op: Op) -> None:
+            operands = sorted(numbers.get(x, id(x)) for x in values_in(op.operands))
+            for position, x in enumerate(values_in(op.results)):
+                numbers[x] = hash((op.type, *operands, repr(op.attributes), position))
+
+        for op in self.body.ops if outputs[1:] else ():
+            number(op)
+        seen = set()
+        for x in outputs:
+            while numbers.get(x) in seen:
+                x = self.copy(x)
+                number(self.body.ops[-1])
+            seen.add(numbers.get(x))
+            yield x
+
     @contextlib.contextmanager
     def inside(self, block: Block) -> Iterator[None]:
         """Send ops to another block."""
@@ -181,13 +209,19 @@ class Program:
 
     def branch(self, test: Value, sides: Sequence[tuple[Block, list[Value]]], types: Sequence[Type]) -> list[Value]:
         """Add an `if`, from two blocks and the results of each."""
+        # Paddle's predictor drops an `if` whose results are not used, whatever it does.
+        if has_effect := any(op.has_effect() for block, _ in sides for op in block.ops):
+            types, ran = [*types, flag := Type((), DType.BOOL)], self.filled(flag, 1)
+            sides = [(block, [*yielded, ran]) for block, yielded in sides]
         for block, yielded in sides:
             self._end(block, yielded)
         results = [Value(each) for each in types]
         self.append(Op("1.if", [test], results, [], [block for block, _ in sides]))
         for result, *options in zip(results, *(yielded for _, yielded in sides), strict=True):
             result.stop_gradient = all(x.stop_gradient for x in options)
-        return results
+        if has_effect:
+            self.add("assert", [results[-1], results[-1:]])
+        return results[: len(results) - has_effect]
 
     def loop(self, first: Sequence[Value], body: Block, following: Sequence[Value]) -> list[Value]:
         """Add a `while`. `first` and `following` are whether to go on, and then the body's params."""

@@ -60,7 +60,7 @@ _ATTRIBUTES = {
     "index_put": "bool accumulate",
     "layer_norm": "f32 epsilon; i32 begin_norm_axis",
     "leaky_relu": "f64 negative_slope",
-    "log_softmax softmax stack take_along_axis unbind": "i32 axis",
+    "index_select log_softmax softmax stack take_along_axis": "i32 axis",
     "logcumsumexp": f"i32 axis; bool flatten=False; {_SCAN}",
     "lu": "bool pivot=True",
     "lu_unpack": "bool unpack_ludata=True; bool unpack_pivots=True",
@@ -114,10 +114,25 @@ _PLAIN = {"bool": bool, "i32": int, "i64": int, "f32": float, "f64": float, "str
 
 _SMALL_INTS = frozenset({DType.UINT8, DType.INT8, DType.INT16})
 _TAKES_SMALL_INTS = """assign bitwise_and bitwise_left_shift bitwise_not bitwise_or bitwise_right_shift bitwise_xor
-    cast concat diagonal equal expand flatten full_with_tensor gather gather_nd greater_equal greater_than index_put
+    cast concat equal expand flatten full_with_tensor gather_nd greater_equal greater_than index_put
     less_equal less_than not_equal reshape rnn set_value_with_tensor slice split squeeze stack strided_slice
-    transpose unbind unsqueeze""".split()  # noqa: SIM905
-_TAKES_BOOLS = "all any assert flip logical_and logical_not logical_or logical_xor nonzero where".split()  # noqa: SIM905
+    transpose unsqueeze""".split()  # noqa: SIM905
+_TAKES_BOOLS = [
+    "all",
+    "any",
+    "assert",
+    "diagonal",
+    "flip",
+    "index_select",
+    "logical_and",
+    "logical_not",
+    "logical_or",
+    "logical_xor",
+    "nonzero",
+    "where",
+]
+# These lack complex kernels, where Sampan's ops have them.
+ONLY_REAL = frozenset({"cholesky", "put_along_axis", "solve", "take_along_axis"})
 
 
 def lacks_kernel(op: str, dtype: DType) -> bool:

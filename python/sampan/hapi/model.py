@@ -248,14 +248,31 @@ class Model:
         return [np.vstack(output) if stack_outputs else output for output in zip(*batches, strict=True)]
 
     def save(self, path: str | os.PathLike[str], training: bool = True) -> None:
-        """Write `path` + ".pdparams", and beside it whatever state the optimizer and the loss scaler have."""
+        """Write `path` + ".pdparams", and beside it whatever state the optimizer and the loss scaler have.
+
+        Without `training` it does `jit.save` in eval mode, for the model's `inputs`, or else the last batch's.
+        """
         if not training:
-            raise NotImplementedError("(Unimplemented) Model.save(training=False) needs graphs, which Sampan lacks")
-        if is_first_process():
+            self._save_for_inference(path)
+        elif is_first_process():
             save(self.network.state_dict(), f"{os.fspath(path)}.pdparams")
             for suffix, owner in self._training_state().items():
                 if state := owner.state_dict():
                     save(state, f"{os.fspath(path)}{suffix}")
+
+    def _save_for_inference(self, path: str | os.PathLike[str]) -> None:
+        specs = self._inputs or [
+            sampan.static.InputSpec([None, *shape[1:]][: len(shape)], dtype) for shape, dtype in self._last_inputs
+        ]
+        require(bool(specs), "to save for inference, give the Model its inputs, or run a batch first", RuntimeError)
+        modes = {layer: layer.training for layer in self.network.sublayers(include_self=True)}
+        self.network.eval()
+        try:
+            if is_first_process():
+                sampan.jit.save(self.network, path, specs)
+        finally:
+            for layer, mode in modes.items():
+                layer.training = mode
 
     @eager
     def load(self, path: str | os.PathLike[str], skip_mismatch: bool = False, reset_optimizer: bool = False) -> None:

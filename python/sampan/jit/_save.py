@@ -12,6 +12,7 @@ from sampan._errors import describe, invalid
 from sampan._graph.choice import Choice
 from sampan._graph.functional import as_tensors
 from sampan._graph.lists import Splice
+from sampan._graph.number import kind_of
 from sampan._graph.places import Place, is_a
 from sampan._graph.state import Snapshot
 from sampan._graph.trace import Unconvertible, refuse
@@ -56,8 +57,11 @@ class _Saved(ConcreteProgram):
         leaves = flatten(super()._call_traced(args, kwargs, snapshot))
         if Splice in map(type, leaves):
             refuse("a saved model cannot return a list of unknown length; stack it")
-        if any(type(leaf) is Choice and not all(is_a(x, Tensor) for x in leaf.options) for leaf in leaves):
-            refuse("a saved model must return the same nesting of tensors on every path")
+        for choice in (leaf for leaf in leaves if type(leaf) is Choice):
+            # A number may take a tensor's place, as the 0 that a sum starts from does.
+            others = [x for x in choice.options if not kind_of(x)]
+            if not all(is_a(x, Tensor) and (x.dtype, x.ndim) == (others[0].dtype, others[0].ndim) for x in others):
+                refuse("a saved model must return tensors of the same dtypes and ranks on every path")
         outputs = [x for x in map(as_tensors, leaves) if is_a(x, Tensor)]
         if not outputs:
             raise invalid("jit.save: the function returns no tensor")
@@ -66,7 +70,8 @@ class _Saved(ConcreteProgram):
         return outputs if self._chosen is None else [outputs[at] for at in self._chosen]
 
     def _export_all(self, result: Any, writes: Writes, snapshot: Snapshot) -> tuple[list[Any], list[Any]]:
-        read, following = {x._handle for x in self._trace.captured()}, []
+        used = (*self._trace.captured(), *result, *(new for _, new in writes.stored))
+        read, following = {x._handle for x in used if is_a(x, Tensor)}, []
         for write, new in writes.stored:
             old: Any = None if write.nest is not None else snapshot.original(write.place)
             if is_a(old, Tensor) and old._handle in read:

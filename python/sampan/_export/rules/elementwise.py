@@ -8,10 +8,12 @@ from typing import Any
 
 from sampan._C import Tensor, ops
 from sampan._export.expansion import RULES, emit, is_late, rule, scalar, wanted
+from sampan._export.program import is_exact
 from sampan._graph.functional import while_loop
 from sampan._graph.number import as_tensor
 from sampan._types import COMPLEXES, FLOATS, HALVES, INEXACT
 from sampan._types import dtype as DType
+from sampan.tensor._symbolic import common_shape
 
 
 def _in_result_dtype(op: str, *xs: Tensor, **attrs: Any) -> Any:
@@ -25,10 +27,8 @@ def _in_common_dtype(op: str, x: Tensor, y: Tensor) -> Any:
 
 def broadcast(*xs: Tensor) -> list[Tensor]:
     """Give tensors one shape, for the ops of Paddle's that need that."""
-    if len(shapes := {tuple(x._traced_shape) for x in xs}) == 1 and (len(xs) == 1 or -1 not in shapes.pop()):
-        return list(xs)
-    whole = functools.reduce(ops.logical_or, (ops.full(x.shape, False, DType.BOOL) for x in xs))
-    return [ops.broadcast_to(x, whole.shape) for x in xs]
+    shape = common_shape(*(x.shape for x in xs))
+    return [ops.broadcast_to(x, shape) for x in xs]
 
 
 def _of_one_shape(op: str, x: Tensor, y: Tensor) -> Any:
@@ -93,10 +93,12 @@ def make_complex(x: Tensor, y: Tensor) -> Any:
 
 @rule
 def scale(x: Tensor, factor: Any, bias: Any) -> Any:
+    if not is_late(factor, bias) and (factor, bias) == (1, 0):
+        return x
     # Paddle's op holds its numbers in float32.
     if x.dtype not in (DType.FLOAT32, *HALVES):
         return x * as_tensor(factor, x.dtype) + as_tensor(bias, x.dtype)
-    if is_late(bias):
+    if is_late(bias) or not is_exact(bias):
         return ops.scale(x, factor, 0) + as_tensor(bias, x.dtype)
     return emit("scale", x, scalar(factor, DType.FLOAT32), bias=bias)
 

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from sampan._C import Tensor, ops
-from sampan._export.expansion import emit, ints, is_late, rule, scalar, wanted
+from sampan._export.expansion import emit, ints, is_late, rule, wanted
 from sampan._export.rules.elementwise import broadcast
 from sampan._export.rules.shape import FAR, after, axis_of, bounded, flipped, moved
 from sampan._graph.trace import Type
+from sampan._tracing import either
 from sampan._types import dtype as DType
+from sampan.tensor._symbolic import every
 
 _NO_BOUND = -(2**63)
 _REDUCTIONS = {"multiply": "mul", "max": "amax", "min": "amin"}
@@ -77,6 +80,8 @@ class Selection:
     def put(self, x: Tensor, value: Tensor) -> Any:
         """Return `x` with a value, which broadcasts, in the place of `view(x)`."""
         part = self.view(x)
+        if 0 in part._traced_shape:
+            return x
         if is_late([each.step for each in self.ranges]):
             return put_at(x, self.view(positions_in(x)), value)
         value = _with_rank(value, part.ndim)
@@ -88,14 +93,13 @@ class Selection:
         axes, *bounds = zip(
             *((a, b, c, d) if d > 0 else (a, -1 - b, -1 - c, -d) for a, b, c, d, _ in self.ranges), strict=True
         )
-        for axis in backwards:
-            x = flipped(x, axis)
-        x = emit(
-            "set_value_with_tensor", x, value, *(ints([*map(bounded, each)]) for each in bounds), like=x, axes=axes
-        )
-        for axis in backwards:
-            x = flipped(x, axis)
-        return x
+
+        def written() -> Tensor:
+            operands = functools.reduce(flipped, backwards, x), value, *(ints([*map(bounded, each)]) for each in bounds)
+            return functools.reduce(flipped, backwards, emit("set_value_with_tensor", *operands, like=x, axes=axes))
+
+        # Paddle fails on a value that is empty where `x` is not.
+        return either(every(value.shape[axis] > 0 for axis in axes), written, lambda: x)
 
 
 def _with_rank(value: Tensor, rank: int) -> Tensor:
@@ -118,6 +122,8 @@ def put_at(x: Tensor, positions: Tensor, value: Tensor, mode: str = "assign") ->
     """Return `x` with a value, which broadcasts, put at some of the numbers that `positions_in` gives."""
     value = ops.broadcast_to(_with_rank(value, positions.ndim), positions.shape)
     flat, value, positions = (ops.flatten(each, 0, -1) for each in (x, value, positions))
+    if mode == "assign":
+        return ops.reshape(ops.index_put(flat, value, [positions], 0, mode), x.shape)
     return ops.reshape(ops.put_along_axis(flat, value, positions, 0, mode), x.shape)
 
 
@@ -153,7 +159,7 @@ def index_get(x: Tensor, *indices: Tensor, axis: int) -> Any:
     if not indices:
         return x
     if count == 1 and indices[0].ndim == 1:
-        return emit("gather", x, indices[0].astype(DType.INT64), scalar(axis))
+        return emit("index_select", x, indices[0].astype(DType.INT64), axis=axis)
     stacked = ops.stack(broadcast(*(index.astype(DType.INT64) for index in indices)), -1)
     end = axis + stacked.ndim - 1
     like = Type((*shape[axis:end], *shape[:axis], *shape[end:]), x.dtype)

@@ -26,10 +26,9 @@ def _hermitian_part(x: Tensor) -> Tensor:
 
 def _phases(vectors: Tensor) -> Tensor:
     """Return what makes the largest element of each column real and positive, as in Sampan's own results."""
-    largest = ops.take_along_axis(abs(vectors), ops.argmax(abs(vectors), -2, True), -2)
     rows = ops.arange(0, vectors.shape[-2], 1, DType.INT64)[:, None]
     chosen = (rows == ops.argmax(abs(vectors), -2, True)).astype(vectors.dtype)
-    return ops.conj(ops.sum(vectors * chosen, [-2], True)) / largest
+    return ops.conj(ops.sign(ops.sum(vectors * chosen, [-2], True)))
 
 
 @rule
@@ -77,13 +76,13 @@ def pivoted_rows(pivots: Tensor, rows: Any) -> Tensor:
 @rule
 def svd(x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     u, s, vh = emit("svd", x)
-    phases = _phases(u)
+    phases = _phases(_adjoint(vh))
     return u * phases, s, vh * _adjoint(phases)
 
 
 @rule
 def svdvals(x: Tensor) -> Any:
-    return ops.svd(x)[1] if x.dtype in COMPLEXES else emit("svdvals", x)
+    return ops.svd(x)[1]
 
 
 @rule

@@ -8,6 +8,7 @@ from typing import Any
 
 from sampan._C import Tensor, ops
 from sampan._export.expansion import emit, ints, is_late, refuse, rule, scalar, wanted
+from sampan._export.program import is_exact
 from sampan._graph.number import as_tensor
 from sampan._graph.trace import Type
 from sampan._tracing import at_least
@@ -38,7 +39,14 @@ def pad(x: Tensor, paddings: Sequence[Any], mode: str, value: Any) -> Any:
     pairs = {axis: paddings[2 * axis : 2 * axis + 2] for axis in range(x.ndim)}
     pairs = {axis: pair for axis, pair in pairs.items() if is_late(pair) or any(pair)}
     crops = any(not is_late(side) and side < 0 for side in paddings)
-    if pairs and not crops and x.dtype in FLOATS and not is_late(value) and 0 not in x._traced_shape:
+    if (
+        pairs
+        and not crops
+        and x.dtype in FLOATS
+        and not is_late(value)
+        and is_exact(value)
+        and 0 not in x._traced_shape
+    ):
         if 3 <= x.ndim <= 5 and min(pairs) >= 2 and (mode == "constant" or not is_late(paddings)):
             added = list(range(2, 7 - x.ndim))
             sides = [side for axis in range(x.ndim - 1, 1, -1) for side in paddings[2 * axis : 2 * axis + 2]]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Sequence
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 from sampan._C import Tensor, ops
 from sampan._export.expansion import emit, ints, is_late, offset, rule, scalar, wanted
 from sampan._graph.trace import Type
-from sampan._types import INEXACT
+from sampan._types import COMPLEXES, FLOATS
 from sampan._types import dtype as DType
 
 # Beyond any length, and within what every reader of these files takes.
@@ -58,7 +59,7 @@ def contiguous(x: Tensor) -> Tensor:
 
 @rule
 def detach(x: Tensor) -> Any:
-    return emit("share_data_", x) if x.dtype in INEXACT else x
+    return emit("share_data_", x) if x.dtype in FLOATS else x
 
 
 @rule
@@ -116,12 +117,14 @@ def flatten(x: Tensor, first: int, last: int) -> Any:
     first, last = axis_of(first, x.ndim), axis_of(last, x.ndim)
     if first == last:
         return x if x.ndim else ops.reshape(x, [1])
+    if x.dtype in COMPLEXES:
+        return ops.reshape(x, [*x.shape[:first], math.prod(x.shape[first : last + 1]), *x.shape[last + 1 :]])
     return emit("flatten", x, start_axis=first, stop_axis=last)
 
 
 @rule
 def slice_(x: Tensor, axis: int, start: Any, stop: Any, step: Any) -> Any:
-    axis, start, stop = axis_of(axis, x.ndim), bounded(start), bounded(stop)
+    axis, start, stop, step = axis_of(axis, x.ndim), bounded(start), bounded(stop), bounded(step)
     if is_late(step):
         size = x.shape[axis]
         low, high = -1 * (step < 0), size - (step < 0)
@@ -133,7 +136,7 @@ def slice_(x: Tensor, axis: int, start: Any, stop: Any, step: Any) -> Any:
         return x
     if step == 1:
         return emit("slice", x, ints([start]), ints([stop]), axes=[axis])
-    return emit("strided_slice", x, ints([start]), ints([stop]), ints([bounded(step)]), axes=[axis])
+    return emit("strided_slice", x, ints([start]), ints([stop]), ints([step]), axes=[axis])
 
 
 @rule

@@ -11,6 +11,7 @@ from sampan._C import Tensor, ops
 from sampan._export.expansion import RULES, emit, ints, is_late, offset, refuse, rule, wanted
 from sampan._export.rules.nn import by_channel
 from sampan._graph.trace import Type
+from sampan._types import dtype as DType
 
 _Ints = Sequence[Any]
 
@@ -24,17 +25,17 @@ def _planar(x: Tensor) -> Tensor:
     return ops.unsqueeze(x, [2]) if x.ndim == 3 else x
 
 
-def _slide(op: str, x: Tensor, *operands: Any, like: Sequence[Type], **attrs: Any) -> Any:
-    """Emit an op whose name has a place for the number of axes, and return its last result."""
+def _slide(op: str, x: Tensor, *operands: Any, like: Sequence[Type], at: int = 0, **attrs: Any) -> Any:
+    """Emit an op whose name has a place for the number of axes, and return one of its results."""
     if is_line := x.ndim == 3:
         like = [each._replace(shape=(*each.shape[:2], 1, each.shape[2])) for each in like]
         extra = {"strides": [1], "dilations": [1], "kernel_size": [1], "paddings": [0, 0], "output_padding": [0]}
         attrs |= {name: [*first, *attrs[name]] for name, first in extra.items() if attrs.get(name)}
-    attrs["paddings"] = attrs["paddings"] if is_late(attrs["paddings"]) else _sides(attrs["paddings"])
+    attrs["paddings"] = _sides(attrs["paddings"])
     x = _planar(x)
     layout = "NCHW" if x.ndim == 4 or op.endswith("transpose") else "NCDHW"
     results = emit(op.format(x.ndim - 2), x, *operands, like=tuple(like), data_format=layout, **attrs)
-    result = results[-1] if like[1:] else results
+    result = results[at] if like[1:] else results
     return ops.squeeze(result, [2]) if is_line else result
 
 
@@ -96,11 +97,11 @@ def _pool(
     elif is_late(kernel) and not any(paddings) and all(offset(kernel[axis - 2], x, axis) == 0 for axis in space):
         return _pool(kind, x, [1] * rank, [], [], False, True)
     attrs = {"strides": strides, "paddings": paddings, "ceil_mode": ceil_mode, "adaptive": adaptive}
-    if kind == "indices":
+    if kind == "indices" or (kind == "max" and adaptive):
         if paddings[::2] != paddings[1::2]:
             refuse("Paddle finds positions only where both sides have the same padding")
-        like = [wanted()._replace(dtype=x.dtype), wanted()]
-        return _slide("max_pool{}d_with_index", x, like=like, kernel_size=kernel, **attrs)
+        like = [wanted()._replace(dtype=dtype) for dtype in (x.dtype, DType.INT32)]
+        return _slide("max_pool{}d_with_index", x, like=like, at=kind == "indices", kernel_size=kernel, **attrs)
     window = {"kernel_size": kernel} if rank == 3 else {}
     operands = [] if window else [ints([1] * (2 - rank) + list(kernel))]
     return _slide("pool{}d", x, *operands, like=[wanted()], pooling_type=kind, exclusive=exclusive, **window, **attrs)
