@@ -4,13 +4,13 @@ Each function builds a model and returns the step to time. A step returns a numb
 """
 # ruff: noqa: D103
 
-import os
 import tempfile
 from collections.abc import Callable
 
 import numpy as np
 import paddle
 import paddle.nn.functional as F
+from on_predictor import predicting
 from paddle import nn
 
 Step = Callable[[], float]
@@ -50,20 +50,7 @@ def _training(loss_of: Callable[[], paddle.Tensor], optimizer: paddle.optimizer.
 def _predicting(model: nn.Layer, x: np.ndarray) -> Step:
     with tempfile.TemporaryDirectory() as folder:
         paddle.jit.save(model, f"{folder}/model", [paddle.static.InputSpec(x.shape)])
-        config = paddle.inference.Config(f"{folder}/model.json", f"{folder}/model.pdiparams")
-        config.disable_gpu()
-        config.disable_glog_info()
-        config.set_cpu_math_library_num_threads(int(os.environ["OMP_NUM_THREADS"]))
-        config.enable_mkldnn()
-        config.enable_memory_optim(False)
-        predictor = paddle.inference.create_predictor(config)
-
-    def step() -> float:
-        predictor.get_input_handle(predictor.get_input_names()[0]).copy_from_cpu(x)
-        predictor.run()
-        return float(np.abs(predictor.get_output_handle(predictor.get_output_names()[0]).copy_to_cpu()).max())
-
-    return step
+        return predicting(f"{folder}/model.json", f"{folder}/model.pdiparams", x)
 
 
 def _inference(model: nn.Layer, x: paddle.Tensor, mode: str) -> Step:

@@ -70,6 +70,16 @@ def mobilenet_infer(size: int = 224, batch: int = 1) -> int:
     return batch * sum(_mobilenet(size, 1000))
 
 
+def ocr_detect(height: int = 640, width: int = 640) -> int:
+    """Finding text on a page with PP-OCRv4. Its arithmetic is not counted."""
+    return 0
+
+
+def ocr_recognise(width: int = 320, batch: int = 6) -> int:
+    """Reading lines of text with PP-OCRv4. Its arithmetic is not counted."""
+    return 0
+
+
 def _training(stem: int, *layers: int) -> int:
     return 2 * stem + 3 * sum(layers)
 
@@ -112,6 +122,7 @@ EAGER_ONLY = [small_ops, matmul]
 MODELS = [ptb_tiny, ptb, bilstm, mlp, transformer, pinn]
 MODELS += [resnet18_train, mobilenet_train, resnet50_infer, mobilenet_infer]
 ALL = {function.__name__: function for function in EAGER_ONLY + MODELS}
+KNOWN = ALL | {function.__name__: function for function in (ocr_detect, ocr_recognise)}
 
 
 class Workload:
@@ -120,12 +131,12 @@ class Workload:
     def __init__(self, text: str) -> None:
         self.text = text
         self.name, _, options = text.partition(":")
-        if self.name not in ALL:
-            raise SystemExit(f"{text}: the workloads are {', '.join(ALL)}")
-        self.sizes = {key: each.default for key, each in inspect.signature(ALL[self.name]).parameters.items()}
+        if self.name not in KNOWN:
+            raise SystemExit(f"{text}: the workloads are {', '.join(KNOWN)}")
+        self.sizes = {key: each.default for key, each in inspect.signature(KNOWN[self.name]).parameters.items()}
         for key, _, value in (option.partition("=") for option in options.split(",") if option):
             if key not in self.sizes or not value.isdecimal() or not int(value):
                 raise SystemExit(f"{text}: the sizes of {self.name} are {', '.join(self.sizes)}: positive integers")
             self.sizes[key] = int(value)
-        self.flops = 2 * ALL[self.name](**self.sizes)
-        self.has_graph = ALL[self.name] in MODELS
+        self.flops = 2 * KNOWN[self.name](**self.sizes)
+        self.has_graph = KNOWN[self.name] in MODELS

@@ -162,6 +162,7 @@ class Reader {
   void read_op(const Json& op, Block& block, int depth) {
     const std::string& tag = tag_of(op);
     if (tag == "p") return read_parameter(op, block);
+    require(tag.find('.') != std::string::npos, "the program is corrupt: the op {:?} has no dialect", tag);
     Operation operation{.type = tag.starts_with("1.") ? tag.substr(2) : tag, .attributes = read_attributes(op.at("A"))};
     for (const Json& operand : items(op.at("I"))) operation.operands.push_back(find(operand));
     if (read_structure(operation, op, block, depth)) return;

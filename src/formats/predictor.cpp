@@ -25,11 +25,16 @@ std::vector<graph::Function> split_at(Graph head, size_t position) {
   std::vector<Node>& nodes = head.body.nodes;
   if (position == nodes.size()) return stages.emplace_back(std::move(head)), stages;
 
-  // A node without inputs is made again rather than handed on: a constant would be copied, and a list cannot be.
+  // These are made again rather than handed on: a constant would be copied, and a plan cannot give a list.
+  const auto is_repeated = [](const Node& node) { return node.name() == "constant" || node.name() == "create_array"; };
+  const auto is_list = [&](Value value) { return head.types[value].is_list; };
+  const auto fills_list = [&](const Node& node) { return !is_repeated(node) && std::ranges::any_of(node.outputs, is_list); };
+  position = std::min<size_t>(position, std::ranges::find_if(nodes, fills_list) - nodes.begin());
+
   Graph tail{
       .body = {.params = head.body.params, .results = head.body.results}, .types = head.types, .is_typed = false};
   for (size_t i = 0; i < nodes.size(); ++i) {
-    if (i >= position || nodes[i].inputs.empty()) {
+    if (i >= position || is_repeated(nodes[i])) {
       tail.body.nodes.push_back(nodes[i]);
     } else {
       tail.body.params.append(nodes[i].outputs.begin(), nodes[i].outputs.end());

@@ -208,7 +208,9 @@ Tensor tensor_of(std::span<const Scalar> numbers, const Shape& shape, DType dtyp
 
 std::vector<Scalar> numbers_of(const Tensor& x) {
   x.require_elements();
-  require(x.numel() <= kMaxListLength, "a tensor of shape {} is too large to be a list of numbers", x.shape());
+  // A view that repeats its elements could be of any size.
+  const int64_t limit = std::max<int64_t>(static_cast<int64_t>(x.storage()->bytes()), 1 << 16);
+  require(x.numel() <= std::min(limit, kMaxListLength), "a tensor of shape {} is too large to be a list of numbers", x.shape());
   const Intercepting nothing;
   const bool is_plain = x.is_contiguous() && !x.storage()->arrangement();
   const Tensor plain = is_plain ? x : assign(flatten(x.detach()));
