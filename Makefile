@@ -26,7 +26,7 @@ build: $(BUILD)/build.ninja
 	flock $(BUILD) sh -c 'cmake --build $(BUILD) -j $(JOBS) && cmake --install $(BUILD) --prefix python --component python'
 	$(BIN)/python -m compileall -q python
 
-test: .venv/test.installed build cpp-examples
+test: .venv/test.installed .venv/paddle2.installed build cpp-examples
 	$(BIN)/cmake --build $(BUILD) -j $(JOBS) --target sampan_tests
 	$(BUILD)/sampan_tests --gtest_brief=1
 	$(BIN)/pytest -q
@@ -66,10 +66,10 @@ sanitize-threads: .venv/clang.installed
 	TSAN_OPTIONS="ignore_noninstrumented_modules=1 halt_on_error=1" build/threads/sampan_tests --gtest_filter='Predictor.*'
 
 # Each reader of model files, under libFuzzer and AddressSanitizer. An input that fails is left in build/fuzz.
-fuzz: .venv/clang.installed .venv/test.installed build
+fuzz: .venv/clang.installed .venv/test.installed .venv/paddle2.installed build
 	$(CLANG_CMAKE) -B build/fuzz -DSAMPAN_FUZZ=ON
 	$(BIN)/cmake --build build/fuzz -j $(JOBS) --target fuzz_readers
-	$(PADDLE2)/bin/python tests/fuzz/seeds.py build/fuzz/seeds
+	.venv/paddle2/bin/python tests/fuzz/seeds.py build/fuzz/seeds
 	$(BIN)/sampan run tests/fuzz/seeds.py build/fuzz/seeds
 	cd build/fuzz && for reader in json pdmodel pdiparams; do \
 	  mkdir -p $$reader && cp seeds/*.$$reader $$reader && OMP_NUM_THREADS=1 FUZZ_READER=$$reader \
@@ -129,6 +129,12 @@ clean:
 
 .venv/clang.installed: .venv/build.installed
 	PYTHON=$(PYTHON) tools/install-packages.sh clang-$(CLANG) libomp-$(CLANG)-dev libclang-rt-$(CLANG)-dev
+	touch $@
+
+# Paddle 2 writes the older format of model. It cannot share an environment with Paddle 3.
+.venv/paddle2.installed: .venv/build.installed
+	$(PYTHON) -m venv .venv/paddle2
+	$(BIN)/pip --python .venv/paddle2/bin/python install -q --no-compile --group paddle2
 	touch $@
 
 .venv/%.installed: .venv/build.installed
