@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import functools
 import json
-import linecache
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from sampan import _C
 from sampan._C import Node, Tensor, ops
 from sampan._export import control, lists
-from sampan._export.expansion import REQUEST, RULES, Expansion, Refusal, Request, refuse
+from sampan._export.expansion import REQUEST, RULES, Expansion, Request, refuse
 from sampan._export.memory import Handle, Memory, View
 from sampan._export.program import Program, Source, Value
 from sampan._export.rules import views
@@ -31,14 +30,10 @@ _REASONS = {
 
 
 class Lowering:
-    """Goes through one graph. Those of rules have `requests`, and no lines of the user's."""
+    """Goes through the graph of a rule, which has `requests`, or that of a loaded model."""
 
-    def __init__(
-        self, program: Program, graph: _C.Graph, requests: Sequence[Request] | None = None, prunes: bool = False
-    ) -> None:
-        self.program, self.graph, self.requests, self._prunes = program, graph, requests, prunes
-        # The program's inputs, by the values that they take the place of.
-        self.fed: dict[int | None, Value] = {}
+    def __init__(self, program: Program, graph: _C.Graph, requests: Sequence[Request] = ()) -> None:
+        self.program, self.graph, self._requests = program, graph, requests
         self.memory = Memory()
         self.handles: dict[int, Handle] = {}
 
@@ -52,7 +47,7 @@ class Lowering:
     def define(self, names: Iterable[int], values: Iterable[Value], may_be: Iterable[Handle | None] = ()) -> None:
         """Give some of the graph's values memory of their own, unless they `may_be` other tensors."""
         for name, value in zip(names, values, strict=True):
-            self.handles[name] = self.memory.new(self.fed.get(name, value), may_be)
+            self.handles[name] = self.memory.new(value, may_be)
 
     def type_of(self, value: int) -> Type:
         """Describe one of the graph's values."""
@@ -67,37 +62,10 @@ class Lowering:
     def block(self, block: _C.Block) -> None:
         """Add the ops of a block's nodes."""
         for position, node in enumerate(block.nodes):
-            try:
-                if self._handles_lists(node):
-                    lists.lower(self, node, block, position)
-                else:
-                    self._node(node)
-            except Refusal as refusal:
-                if self.requests is not None or not node.origin:
-                    raise
-                self._refuse(node, str(refusal))
-            self.define(fed := [value for value in node.outputs if value in self.fed], map(self.fed.__getitem__, fed))
+            self.node(node, block, position)
 
-    def _refuse(self, node: Node, reason: str) -> None:
-        """Raise an error, or leave that until it is known that the node's results are needed."""
-        file, _, line = node.origin.rpartition(":")
-        error = NotImplementedError(
-            f"(Unimplemented) {node.name.rstrip('_')} cannot be saved in a model: {reason}\n"
-            f'  File "{file}", line {line}\n    {linecache.getline(file, int(line)).strip()}'
-        )
-        if node.blocks or not (node.outputs or (self._prunes and node.kind is Node.Kind.HOST)):
-            raise error from None
-        self.define(node.outputs, [Value(self.type_of(value), fault=error) for value in node.outputs])
-
-    def _handles_lists(self, node: Node) -> bool:
-        values = (value for value in (*node.inputs, *node.outputs) if value is not None)
-        return (
-            node.kind is Node.Kind.CALL
-            and node.name not in _IGNORED
-            and any(self.type_of(value).is_list for value in values)
-        )
-
-    def _node(self, node: Node) -> None:
+    def node(self, node: Node, block: _C.Block, position: int) -> None:
+        """Add the ops of the node at a position in a block."""
         kind, name = node.kind, node.name
         if kind is Node.Kind.COND:
             control.branch(self, node)
@@ -105,6 +73,8 @@ class Lowering:
             control.loop(self, node)
         elif kind is Node.Kind.HOST:
             self._host(node)
+        elif any(value is not None and self.type_of(value).is_list for value in (*node.inputs, *node.outputs)):
+            lists.lower(self, node, block, position)
         elif node.constant is not None:
             self.define(node.outputs, [self.program.constant(node.constant)])
         elif kind is Node.Kind.CALL_IN_PLACE or name in views.WRITES:
@@ -216,13 +186,13 @@ class Lowering:
     def _host(self, node: Node) -> None:
         name, inputs = node.name, self.inputs(node)
         types = [self.type_of(value) for value in node.outputs]
-        if self.requests is not None:
-            request = self.requests[int(name.removeprefix(REQUEST))]
+        if self._requests:
+            request = self._requests[int(name.removeprefix(REQUEST))]
             self.define(node.outputs, request.add_to(self.program, inputs, types))
-        elif (graph := getattr(node, "graph", None)) is not None:
-            self.define(node.outputs, Lowering(self.program, graph).run(inputs))
-        elif (op := getattr(node, "operation", None)) is not None:
-            request = Request(op.type, op.operands, op.results, json.loads(op.attributes))
+        elif node.graph is not None:
+            self._inline(node, Lowering(self.program, node.graph), inputs)
+        elif (op := node.operation) is not None:
+            request = Request(f"1.{op.type}", op.operands, op.results, json.loads(op.attributes))
             self.define(node.outputs, request.add_to(self.program, inputs, types))
         elif name in ("assertion", "check", "raise"):
             holds = self.program.filled(Type((), DType.BOOL)) if name == "raise" else control.test(self, node.inputs[0])
@@ -232,6 +202,12 @@ class Lowering:
                 self.program.add("print", [x], x.type)
         elif name not in _IGNORED_HOSTS:
             refuse("it runs Python code")
+
+    def _inline(self, node: Node, model: Lowering, inputs: list[Value]) -> None:
+        self.define(node.outputs, model.run(inputs))
+        for handle, old, param in zip(self._operands(node), inputs, model.graph.body.params, strict=True):
+            if (new := model.read(param)) is not old:
+                self.memory.write(handle, new, node.origin)
 
 
 def _number(x: Tensor, element: int) -> Number:

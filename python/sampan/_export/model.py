@@ -2,15 +2,45 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import linecache
+from collections.abc import Callable, Iterable, Sequence
 
 from sampan import _C
-from sampan._C import Tensor
+from sampan._C import Node, Tensor
 from sampan._errors import invalid
 from sampan._export.expansion import Refusal
 from sampan._export.lowering import Lowering
+from sampan._export.memory import Handle
 from sampan._export.program import Program, Value
 from sampan._graph.trace import Type, tracing
+
+
+class _Outermost(Lowering):
+    """Goes through the user's graph, whose nodes have lines to blame."""
+
+    def __init__(self, program: Program, graph: _C.Graph, prunes: bool) -> None:
+        super().__init__(program, graph)
+        self._prunes = prunes
+        # The program's inputs, by the values that they take the place of.
+        self.fed: dict[int | None, Value] = {}
+
+    def define(self, names: Iterable[int], values: Iterable[Value], may_be: Iterable[Handle | None] = ()) -> None:
+        super().define(names := list(names), map(self.fed.get, names, values), may_be)
+
+    def node(self, node: Node, block: _C.Block, position: int) -> None:
+        try:
+            super().node(node, block, position)
+        except Refusal as refusal:
+            file, _, line = node.origin.rpartition(":")
+            error = NotImplementedError(
+                f"(Unimplemented) {node.name.rstrip('_')} cannot be saved in a model: {refusal}\n"
+                f'  File "{file}", line {line}\n    {linecache.getline(file, int(line)).strip()}'
+            )
+            if node.blocks or not (node.outputs or (self._prunes and node.kind is Node.Kind.HOST)):
+                raise error from None
+            # It is raised later, if the results are needed.
+            self.define(node.outputs, [Value(self.type_of(value), fault=error) for value in node.outputs])
+        self.define(fed := [value for value in node.outputs if value in self.fed], map(self.fed.__getitem__, fed))
 
 
 def translate(
@@ -26,12 +56,10 @@ def translate(
     A program that `prunes` leaves out the effects that it cannot have, where another is refused.
     """
     program, body = Program(), function.graph.body
-    lowering = Lowering(program, function.graph, prunes=prunes)
+    lowering = _Outermost(program, function.graph, prunes)
     results, given = body.results[: len(body.results) - len(inputs)], body.results[len(body.results) - len(inputs) :]
-    lowering.fed = {
-        value: program.input(name, lowering.type_of(value or 0), x.stop_gradient)
-        for value, (name, x) in zip(given, inputs, strict=True)
-    }
+    for value, (name, x) in zip(given, inputs, strict=True):
+        lowering.fed[value] = program.input(name, lowering.type_of(value or 0), x.stop_gradient)
     arguments = {x._handle: _from_outside(program, x, outside(x)) for x in function.inputs}
     lowering.define(body.params, arguments.values())
     try:

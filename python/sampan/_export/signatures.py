@@ -114,30 +114,18 @@ _PLAIN = {"bool": bool, "i32": int, "i64": int, "f32": float, "f64": float, "str
 
 _SMALL_INTS = frozenset({DType.UINT8, DType.INT8, DType.INT16})
 _TAKES_SMALL_INTS = """assign bitwise_and bitwise_left_shift bitwise_not bitwise_or bitwise_right_shift bitwise_xor
-    cast concat equal expand flatten full_with_tensor gather_nd greater_equal greater_than index_put
-    less_equal less_than not_equal reshape rnn set_value_with_tensor slice split squeeze stack strided_slice
-    transpose unsqueeze""".split()  # noqa: SIM905
-_TAKES_BOOLS = [
-    "all",
-    "any",
-    "assert",
-    "diagonal",
-    "flip",
-    "index_select",
-    "logical_and",
-    "logical_not",
-    "logical_or",
-    "logical_xor",
-    "nonzero",
-    "where",
-]
+    cast concat equal expand flatten full_with_tensor gather_nd greater_equal greater_than index_put less_equal
+    less_than not_equal reshape rnn set_value_with_tensor slice split squeeze stack strided_slice transpose unsqueeze"""
+_TAKES_BOOLS = "all any assert diagonal flip index_select logical_and logical_not logical_or logical_xor nonzero where"
 # These lack complex kernels, where Sampan's ops have them.
 ONLY_REAL = frozenset({"cholesky", "put_along_axis", "solve", "take_along_axis"})
 
 
 def lacks_kernel(op: str, dtype: DType) -> bool:
     """Tell whether an op must be given int32 in the place of a narrower dtype."""
-    return op not in _TAKES_SMALL_INTS and (dtype in _SMALL_INTS or (dtype is DType.BOOL and op not in _TAKES_BOOLS))
+    if dtype is DType.BOOL:
+        return op not in f"{_TAKES_SMALL_INTS} {_TAKES_BOOLS}".split()
+    return dtype in _SMALL_INTS and op not in _TAKES_SMALL_INTS.split()
 
 
 def encode(kind: str, value: Any) -> dict[str, Any]:
