@@ -34,6 +34,7 @@ void Capture::add(Step step, TensorSpan inputs, TensorSpan outputs) {
   }
   step.for_each_written([&](BufferId id) {
     Use& use = uses_[id];
+    use.was_written = true;
     // If one of several outputs is wanted anew, the step writes them all.
     use.varies |= use.was_read || outputs.size() > 1 || use.storage.lock()->is_symbolic();
     if (use.varies) plan_.buffers[id].constant = nullptr;
@@ -55,6 +56,12 @@ void Capture::add_host(const std::shared_ptr<const Host>& host, TensorSpan input
   Step step{.host = host};
   for (const Tensor& x : inputs) step.attrs.push_back(x && x.requires_grad());
   add(std::move(step), inputs, {});
+}
+
+bool Capture::is_borrowed(const Tensor& x) const {
+  if (!x || x.storage()->is_symbolic() || items_of(x)) return false;
+  const auto found = ids_.find(x.storage().get());
+  return found == ids_.end() || !uses_[found->second].was_written;
 }
 
 Plan Capture::finish(TensorSpan results) {

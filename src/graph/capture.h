@@ -20,6 +20,9 @@ class Capture final : public Rehearsal {
   /// A tensor on the memory of each input, at offset 0.
   const Tensors& inputs() const { return inputs_; }
 
+  /// Whether `x` lies in real memory that no step has written, which a plan cannot give as a result.
+  bool is_borrowed(const Tensor& x) const;
+
   /// The optimized plan that gives `results`, of which some may be absent.
   Plan finish(TensorSpan results);
 
@@ -32,6 +35,7 @@ class Capture final : public Rehearsal {
     std::weak_ptr<Storage> storage;
     int64_t item_size;
     bool was_read = false;
+    bool was_written = false;
     /// Its contents differ from step to step, or it must be made anew for another reason.
     bool varies = false;
   };

@@ -9,6 +9,7 @@
 #include "graph/call_node.h"
 #include "graph/capture.h"
 #include "graph/interpreter.h"
+#include "ops/operators.h"
 #include "ops/recorder.h"
 
 namespace sampan::graph {
@@ -72,7 +73,9 @@ Specialization::Specialization(std::shared_ptr<const Graph> graph, TensorSpan in
   Planner planner(*graph_, capture);
   const Tensors results = [&] {
     const DryRun dry(capture);
-    return planner.run(inputs_);
+    Tensors given = planner.run(inputs_);
+    for (Tensor& x : given) x = capture.is_borrowed(x) ? assign(x) : x;
+    return given;
   }();
   for (size_t i = 0; i < inputs.size(); ++i) {
     const Tensor& x = inputs_[i];

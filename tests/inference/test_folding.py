@@ -84,6 +84,7 @@ def test_a_product_takes_its_bias_and_a_scale(tmp_path):
         lambda self, y: F.relu(y) * self.each,
         lambda self, y: y * float("inf"),
         lambda self, y: (self.first(y * self.number), self.first.weight),
+        lambda self, y: (y, self.each[: y.shape[0]]),
     ],
 )
 def test_what_cannot_be_folded_stays(tmp_path, after):
