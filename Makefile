@@ -69,7 +69,9 @@ sanitize-threads: .venv/clang.installed
 fuzz: .venv/clang.installed .venv/test.installed .venv/paddle2.installed build
 	$(CLANG_CMAKE) -B build/fuzz -DSAMPAN_FUZZ=ON
 	$(BIN)/cmake --build build/fuzz -j $(JOBS) --target fuzz_readers
-	.venv/paddle2/bin/python tests/fuzz/seeds.py build/fuzz/seeds
+	mkdir -p build/fuzz/seeds
+	for script in fuzz/seeds formats/op_exporter; do .venv/paddle2/bin/python tests/$$script.py build/fuzz/seeds || exit; done
+	$(BIN)/python tests/formats/op_exporter.py build/fuzz/seeds
 	$(BIN)/sampan run tests/fuzz/seeds.py build/fuzz/seeds
 	cd build/fuzz && for reader in json pdmodel pdiparams; do \
 	  mkdir -p $$reader && cp seeds/*.$$reader $$reader && OMP_NUM_THREADS=1 FUZZ_READER=$$reader \

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "graph/builtins.h"
+#include "ops/table.h"
 
 namespace sampan::formats {
 namespace {
@@ -69,13 +70,7 @@ class Builder {
       require(values_[port.variable] != kAbsent, "the output {:?} is never computed", port.name);
       body.results.push_back(values_[port.variable]);
     }
-    // A program may keep state in a parameter.
-    for (size_t i = 0; i < program_.parameters.size(); ++i) {
-      const Value first = body.params[program_.inputs.size() + i];
-      const Value last = values_[program_.parameters[i].variable];
-      if (last != first)
-        body.nodes.push_back({.op = &graph::builtin::write, .inputs = {first, last}, .grad_enabled = false});
-    }
+    store_state();
     verify(graph_);
     return std::move(graph_);
   }
@@ -85,6 +80,29 @@ class Builder {
     types_[variable] = type;
     graph_.types.push_back(type);
     return values_[variable] = static_cast<Value>(graph_.types.size() - 1);
+  }
+
+  /// A program may keep state in a parameter. Its outputs and next state are copied first, as they may view the old.
+  void store_state() {
+    graph::Block& body = graph_.body;
+    std::vector<Node> writes;
+    for (size_t i = 0; i < program_.parameters.size(); ++i) {
+      const Value first = body.params[program_.inputs.size() + i];
+      const Value last = values_[program_.parameters[i].variable];
+      if (last == first) continue;
+      writes.push_back({.op = &graph::builtin::write, .inputs = {first, copy_of(last)}, .grad_enabled = false});
+    }
+    if (writes.empty()) return;
+    for (Value& result : body.results) result = copy_of(result);
+    body.nodes.insert(body.nodes.end(), writes.begin(), writes.end());
+  }
+
+  Value copy_of(Value value) {
+    if (value == kAbsent || graph_.types[value].is_list) return value;
+    graph_.types.push_back(graph::Type(graph_.types[value]));
+    const auto copy = static_cast<Value>(graph_.types.size() - 1);
+    graph_.body.nodes.push_back({.op = &table::assign, .inputs = {value}, .outputs = {copy}});
+    return copy;
   }
 
   void read(std::span<const Variable> variables, Values& into) const {

@@ -177,7 +177,7 @@ class Reader {
       operation.results.push_back(define(result));
       for (const Variable variable : operation.results.back().variables) operation.types.push_back(types_[variable]);
     }
-    if (operation.type != "if" && operation.type != "while") resolve(operation, op["O"]);
+    if (operation.type != "if" && operation.type != "while") resolve(operation, op["O"], block);
     block.operations.push_back(std::move(operation));
   }
 
@@ -224,7 +224,7 @@ class Reader {
   }
 
   /// Finds the op. One that works in place writes its operand's variable, which its result then stands for.
-  void resolve(Operation& operation, const Json& results) {
+  void resolve(Operation& operation, const Json& results, Block& block) {
     const KnownOp* op = find_op(operation.type);
     const bool has_plain_form = op == nullptr && operation.type.ends_with('_');
     if (has_plain_form) op = find_op(std::string_view(operation.type).substr(0, operation.type.size() - 1));
@@ -244,9 +244,19 @@ class Reader {
     if (operation.type == "assign_out_" && !operation.operands.empty()) {
       operation.type = "assign";
       operation.operands.resize(1);
-    } else if (operation.operands.size() < declared.size()) {
-      operation.operands.resize(declared.size());
+      return;
     }
+    // What is an operand now may have been an attribute, or absent, in an earlier version.
+    while (operation.operands.size() < declared.size()) {
+      const auto found = operation.attributes.find(declared[operation.operands.size()].name);
+      operation.operands.push_back(found == operation.attributes.end() ? Slot() : add_constant(found->second, block));
+    }
+  }
+
+  Slot add_constant(const Attribute& value, Block& block) {
+    block.operations.push_back(constant_operation(value, program_.variable_count++));
+    types_.push_back(block.operations.back().types[0]);
+    return block.operations.back().results[0];
   }
 
   Program program_;

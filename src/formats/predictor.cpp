@@ -28,7 +28,9 @@ std::vector<graph::Function> split_at(Graph head, size_t position) {
   // These are made again rather than handed on: a constant would be copied, and a plan cannot give a list.
   const auto is_repeated = [](const Node& node) { return node.name() == "constant" || node.name() == "create_array"; };
   const auto is_list = [&](Value value) { return head.types[value].is_list; };
-  const auto fills_list = [&](const Node& node) { return !is_repeated(node) && std::ranges::any_of(node.outputs, is_list); };
+  const auto fills_list = [&](const Node& node) {
+    return !is_repeated(node) && std::ranges::any_of(node.outputs, is_list);
+  };
   position = std::min<size_t>(position, std::ranges::find_if(nodes, fills_list) - nodes.begin());
 
   Graph tail{

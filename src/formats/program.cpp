@@ -14,6 +14,15 @@ bool is_json(std::string_view bytes) {
 
 }  // namespace
 
+Operation constant_operation(const Attribute& value, Variable result) {
+  const auto* list = std::get_if<Ints>(&value);
+  const DType dtype = std::holds_alternative<double>(value) ? DType::Float64 : DType::Int64;
+  return {.type = list != nullptr ? "full_int_array" : "full",
+          .results = {{{result}}},
+          .attributes = {{"shape", Ints{1}}, {"value", value}, {"dtype", dtype}},
+          .types = {{{{list != nullptr ? std::ssize(*list) : 1}, dtype}}}};
+}
+
 std::optional<DType> dtype_named(std::string_view name) {
   for (size_t i = 0; i < kDTypeCount; ++i) {
     if (to_string(static_cast<DType>(i)) == name) return static_cast<DType>(i);

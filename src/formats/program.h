@@ -80,6 +80,9 @@ Program read_protobuf_program(std::string_view bytes);
 /// Either, by what the bytes are.
 Program read_program(std::string_view bytes);
 
+/// `full`, or `full_int_array` for a list.
+Operation constant_operation(const Attribute& value, Variable result);
+
 std::optional<DType> dtype_named(std::string_view name);
 /// From its number in Paddle's protobuf messages.
 std::optional<DType> dtype_numbered(int64_t number);

@@ -31,18 +31,15 @@ bool is_channels_last(const Tensor& x, std::string_view format) {
   return x.rank() > 2 && format.size() > 2 && format.ends_with('C');
 }
 
-Tensor move_axis(const Tensor& x, int64_t from, int64_t to) {
-  Ints order(x.rank());
-  std::iota(order.begin(), order.end(), 0);
-  order.erase(from);
-  order.insert(to, from);
-  return transpose(x, order);
-}
-
 }  // namespace
 
 Translation::Translation(const char* signature, const Op& op)
     : signature(signature), run([&op](const Call& call) { return call.forward(op); }) {}
+
+Translation::Translation(const char* signature, Tensor (*body)(const Call&))
+    : signature(signature), run([body](const Call& call) { return Tensors{body(call)}; }) {}
+
+Translation::Translation(const char* signature, Tensors (*body)(const Call&)) : signature(signature), run(body) {}
 
 Translations::Translations(std::initializer_list<Translation> rows) { all_rows().insert(all_rows().end(), rows); }
 
@@ -210,13 +207,23 @@ std::vector<Scalar> numbers_of(const Tensor& x) {
   x.require_elements();
   // A view that repeats its elements could be of any size.
   const int64_t limit = std::max<int64_t>(static_cast<int64_t>(x.storage()->bytes()), 1 << 16);
-  require(x.numel() <= std::min(limit, kMaxListLength), "a tensor of shape {} is too large to be a list of numbers", x.shape());
+  require(x.numel() <= std::min(limit, kMaxListLength), "a tensor of shape {} is too large to be a list of numbers",
+          x.shape());
   const Intercepting nothing;
   const bool is_plain = x.is_contiguous() && !x.storage()->arrangement();
   const Tensor plain = is_plain ? x : assign(flatten(x.detach()));
   std::vector<Scalar> numbers;
   for (int64_t i = 0; i < x.numel(); ++i) numbers.push_back(Scalar::load(x.dtype(), plain.data() + i * x.item_size()));
   return numbers;
+}
+
+Tensor move_axis(const Tensor& x, int64_t from, int64_t to) {
+  if (x.rank() == 0) return x;
+  Ints order(x.rank());
+  std::iota(order.begin(), order.end(), 0);
+  order.erase(normalize_axis(from, x.rank()));
+  order.insert(normalize_axis(to, x.rank()), normalize_axis(from, x.rank()));
+  return transpose(x, order);
 }
 
 Tensor channels_first(const Tensor& x, std::string_view format) {

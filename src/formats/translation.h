@@ -14,10 +14,8 @@ class Call;
 struct Translation {
   /// For an op whose operands and attributes start with the arguments of one of Sampan's.
   Translation(const char* signature, const Op& op);
-  template <class Body>
-  Translation(const char* signature, Body body)
-    requires std::is_invocable_v<Body, const Call&>
-      : signature(signature), run([body](const Call& call) { return Tensors{body(call)}; }) {}
+  Translation(const char* signature, Tensor (*body)(const Call&));
+  Translation(const char* signature, Tensors (*body)(const Call&));
 
   const char* signature;
   std::function<Tensors(const Call&)> run;
@@ -99,6 +97,7 @@ Tensor tensor_of(std::span<const Scalar> numbers, const Shape& shape, DType dtyp
 /// The elements in row-major order.
 std::vector<Scalar> numbers_of(const Tensor& x);
 
+Tensor move_axis(const Tensor& x, int64_t from, int64_t to);
 /// Between an image in a format such as NHWC and Sampan's order of axes.
 Tensor channels_first(const Tensor& x, std::string_view format);
 Tensor in_format(const Tensor& x, std::string_view format);

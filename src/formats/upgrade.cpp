@@ -83,12 +83,8 @@ void Upgrade::add_control(std::string type, Variable condition, std::vector<Bloc
 }
 
 Variable Upgrade::constant(const Attribute& value) {
-  if (const auto* list = std::get_if<Ints>(&value)) {
-    return add("full_int_array", {}, {{"value", value}, {"dtype", DType::Int64}},
-               {{{std::ssize(*list)}, DType::Int64}});
-  }
-  const DType dtype = std::holds_alternative<double>(value) ? DType::Float64 : DType::Int64;
-  return add("full", {}, {{"shape", Ints{1}}, {"value", value}, {"dtype", dtype}}, {{{1}, dtype}});
+  block_.operations.push_back(constant_operation(value, static_cast<Variable>(types_.size())));
+  return new_variable(block_.operations.back().types[0]);
 }
 
 Slot Upgrade::take_operand(std::string_view choices, const Signature::Operand& operand) {
@@ -108,7 +104,8 @@ Slot Upgrade::take_operand(std::string_view choices, const Signature::Operand& o
 }
 
 void Upgrade::emit(std::string_view recipe) {
-  const Outline outline(recipe);
+  Outline outline(recipe);
+  if (outline.name.empty()) outline.name = old.type;
   const KnownOp* op = find_op(outline.name);
   if (op == nullptr) fail(ErrorKind::Fatal, "{} is upgraded to {}, which is unknown", old.type, outline.name);
   const Signature& signature = op->signature;

@@ -32,7 +32,7 @@ class Upgrade {
   ///
   /// An operand is the first of some slots that is filled, or else an attribute, made into a constant; `_` is none.
   /// Attributes keep their names unless the recipe gives others. Operands and results that are left out come from the
-  /// slots that are named as in the signature, in CamelCase.
+  /// slots that are named as in the signature, in CamelCase. With no name, the op keeps its own.
   void emit(std::string_view recipe);
   /// As `emit`, and then, if `is_needed`, gives "Out" the shape [1], which scalars had before Paddle 2.5.
   void emit_with_one_axis(bool is_needed, std::string_view recipe);
@@ -40,7 +40,6 @@ class Upgrade {
   Variable add(std::string type, std::vector<Slot> operands, Attributes attributes, graph::Type result);
   /// Emits "if" or "while".
   void add_control(std::string type, Variable condition, std::vector<Block> blocks, std::span<const Variable> results);
-  /// Emits `full`, or `full_int_array` for a list.
   Variable constant(const Attribute& value);
   /// Gives up, as Sampan lacks this use of the op.
   void lack(std::string_view what) { lacking_ = fmt::format("{} with {}", old.type, what); }

@@ -1,8 +1,9 @@
-// Tensor arrays, and Paddle 2's branches and loops.
+// Tensor arrays, checks, and Paddle 2's branches and loops.
 
-#include "formats/upgrade.h"
+#include <fmt/ranges.h>
+
+#include "formats/ops/shared.h"
 #include "graph/builtins.h"
-#include "ops/operators.h"
 
 namespace sampan::formats {
 namespace {
@@ -45,6 +46,39 @@ Tensor read_item(const Call& call, std::string_view array, std::string_view inde
   return items[position_in(items, call.integer(index))];
 }
 
+Tensor slice_items(const Call& call) {
+  const TensorSpan items = array_of(call, "input");
+  const auto bound = [&](std::string_view name) {
+    const int64_t given = call.integer(name);
+    return std::clamp<int64_t>(given < 0 ? given + std::ssize(items) : given, 0, std::ssize(items));
+  };
+  return graph::make_list(items.subspan(bound("starts"), std::max<int64_t>(bound("ends") - bound("starts"), 0)));
+}
+
+Tensors pop_item(const Call& call) {
+  const TensorSpan items = array_of(call, "input");
+  const size_t position = position_in(items, call.integer("index"));
+  Tensors rest(items.begin(), items.end());
+  rest.erase(position);
+  return {graph::make_list(rest), items[position]};
+}
+
+Tensor printed(const Call& call) {
+  const Tensor& x = call["in"];
+  const int64_t most = call.integer("summarize");
+  Reals values;
+  for (const Scalar& each : numbers_of(slice(flatten(x), 0, 0, most < 0 ? x.numel() : most)))
+    values.push_back(each.as<double>());
+  fmt::print("{} shape {}, {}: [{:g}]\n", call.text("message"), x.shape(), x.dtype(), fmt::join(values, " "));
+  std::fflush(stdout);
+  return x;
+}
+
+Tensors asserted(const Call& call) {
+  require_all(to_dtype(call["cond"], DType::Bool), "an assertion of the model does not hold");
+  return {};
+}
+
 const Translations kOps = {
     {"create_array(; dtype dtype=)", [](const Call& /*call*/) { return graph::make_list({}); }},
     {"array_length(x)", [](const Call& call) { return full({1}, array_of(call, "x").size(), DType::Int64); }},
@@ -52,6 +86,14 @@ const Translations kOps = {
     {"slice_array_dense(input, starts)", [](const Call& call) { return read_item(call, "input", "starts"); }},
     {"array_write_(array!, x, i)", write_item},
     {"array_to_tensor(x; i32 axis=0, bool use_stack=false) -> out, out_index", join_items},
+    {"slice_array(input, starts, ends)", slice_items},
+    {"array_pop(input!; i32 index) -> array_out, out", pop_item},
+    {"assign_array(x)", unchanged},
+    {"assert(cond, data[]?; i64 summarize=-1) -> void", asserted},
+    {"print(in; i32 first_n=-1, str message=, i32 summarize=20, bool print_tensor_name=true, bool "
+     "print_tensor_type=true, bool print_tensor_shape=true, bool print_tensor_layout=true, bool print_tensor_lod=true, "
+     "str print_phase=BOTH, bool is_forward=true)",
+     printed},
 };
 
 Block& body_of(Upgrade& op) {
@@ -80,6 +122,15 @@ void choose(Upgrade& op) {
   op.add_control("if", is_second, {{.results = {choices[1]}}, {.results = {choices[0]}}}, {&op.output("Out"), 1});
 }
 
+/// Nothing reads the outputs that were not chosen.
+void hand_on(Upgrade& op) {
+  const Variable source = op.input("X");
+  for (const Variable target : std::exchange(op.old.outputs["Out"], {})) {
+    op.old.outputs["Out"] = {target};
+    finish(op, source);
+  }
+}
+
 const UpgradeRules kRules = {
     {"conditional_block conditional_block_infer", nullptr, branch},
     {"while", nullptr, loop},
@@ -88,6 +139,8 @@ const UpgradeRules kRules = {
     {"read_from_array", "array_read(X)"},
     {"write_to_array", "array_write_", [](Upgrade& op) { op.old.inputs["Array"] = {op.output("Out")}; }},
     {"tensor_array_to_tensor", "array_to_tensor"},
+    {"select_output", nullptr, hand_on},
+    {"assert print"},
 };
 
 }  // namespace
