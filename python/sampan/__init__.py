@@ -44,3 +44,8 @@ def __dir__() -> list[str]:
 
 if _target := _os.environ.get("SAMPAN_SIMD"):
     _C.set_simd_target(_target)
+
+if _os.environ.keys() & {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}:
+    from sampan import _rank
+
+    _rank.enter()

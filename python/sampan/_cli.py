@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import NoReturn
 
 from sampan import _C, __version__
@@ -58,11 +59,18 @@ def _run(words: list[str], profile: bool = False, trace: str | None = None) -> N
             run = run_script
         case _:
             _misuse()
-    if profile:
-        from sampan.profiler._process import profile_until_exit
+    with _as_rank():
+        if profile:
+            from sampan.profiler._process import profile_until_exit
 
-        profile_until_exit(trace)
-    run(program, arguments)
+            profile_until_exit(trace)
+        run(program, arguments)
+
+
+def _as_rank() -> AbstractContextManager[None]:
+    """`import sampan` has loaded this module if a launcher has started the process."""
+    rank = sys.modules.get("sampan._rank")
+    return nullcontext() if rank is None else rank.supervised()
 
 
 def _misuse() -> NoReturn:
@@ -89,7 +97,7 @@ def main() -> None:
             _prepare_to_report()
             sys.exit(inspect(path))
         case ["demo", *arguments]:
-            run_module("sampan._demo.language_model", arguments)
+            _run(["-m", "sampan._demo.language_model", *arguments])
         case ["info"]:
             print(_info())
         case ["--version"]:

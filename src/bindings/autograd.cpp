@@ -2,6 +2,7 @@
 #include <nanobind/stl/string.h>
 
 #include <algorithm>
+#include <exception>
 #include <utility>
 #include <vector>
 
@@ -97,6 +98,25 @@ void set_saved_tensor_hooks(const nb::object& pack, const nb::object& unpack) {
   autograd::set_keeper(keeper);
 }
 
+/// What to call when this thread's outermost backward pass ends, while there is one.
+thread_local nb::list* backward_callbacks = nullptr;
+
+void run_backward(nb::handle roots, nb::handle seeds, bool retain_graph) {
+  const auto run = [&] { autograd::backward(to_tensors(roots), to_tensors(seeds), {.retain_graph = retain_graph}); };
+  if (backward_callbacks != nullptr) return run();
+  nb::list callbacks;
+  std::exception_ptr failure;
+  backward_callbacks = &callbacks;
+  try {
+    run();
+  } catch (const std::exception&) {
+    failure = std::current_exception();
+  }
+  backward_callbacks = nullptr;
+  for (const nb::handle callback : callbacks) call_python(callback, nb::make_tuple(!failure));
+  if (failure) std::rethrow_exception(failure);
+}
+
 traverseproc traverse_attributes = nullptr;
 
 /// Shows the garbage collector the Python functions that only this tensor keeps alive, as they may refer back to it.
@@ -127,8 +147,10 @@ void bind_autograd(nb::module_& module) {
   module.def("record_function", record_function);
   module.def("node_name",
              [](const Tensor& x) { return autograd::is_leaf(x) ? "" : std::string(x.history().edge.node->name()); });
-  module.def("backward", [](nb::handle roots, nb::handle seeds, bool retain_graph) {
-    autograd::backward(to_tensors(roots), to_tensors(seeds), {.retain_graph = retain_graph});
+  module.def("backward", run_backward);
+  module.def("after_backward", [](const nb::callable& callback) {
+    require(backward_callbacks != nullptr, "no backward pass is running");
+    backward_callbacks->append(callback);
   });
   module.def("grad", [](nb::handle roots, nb::handle seeds, nb::handle inputs, nb::handle constants, bool retain_graph,
                         bool create_graph) {

@@ -84,6 +84,15 @@ void bind_interchange(nb::module_& module) {
     untraced(x, "DLPack").storage()->share_out();
     return lend<nb::array_api>(x, describe(x.dtype()));
   });
+  // For a borrower that is done before the tensor is used again, and that counts its writes. So caches stay valid.
+  module.def("lend_bytes", [](const Tensor& x) {
+    require(untraced(x, "a collective").is_contiguous(), "only a contiguous tensor has bytes to lend");
+    x.require_elements();
+    cpu::make_plain(x);
+    const Layout bytes{{x.numel() * x.item_size()}, {1}, x.layout().offset * x.item_size()};
+    return lend<nb::memview>(Tensor(x.storage(), bytes, DType::UInt8), nb::dtype<uint8_t>());
+  });
+  module.def("count_write", [](const Tensor& x) { x.storage()->bump_epoch(); });
 }
 
 }  // namespace sampan::python

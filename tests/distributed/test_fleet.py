@@ -65,14 +65,11 @@ def test_cross_entropy():
         sequence_parallel_utils.GatherOp.apply,
     ],
 )
-def test_a_piece_is_the_whole(op, monkeypatch):
+def test_a_piece_is_the_whole(op):
     x = sampan.to_tensor([1.0, 2.0], stop_gradient=False)
     y = op(x).scale_(3)
     y.sum().backward()
     assert (x.tolist(), y.tolist(), x.grad.tolist()) == ([1, 2], [3, 6], [3, 3])
-    monkeypatch.setenv("PADDLE_TRAINERS_NUM", "2")
-    with pytest.raises(NotImplementedError, match="single process"):
-        op(x)
 
 
 def test_helpers_for_parameters():
@@ -87,7 +84,7 @@ def test_helpers_for_parameters():
     "call",
     [
         fleet.PaddleCloudRoleMaker,
-        lambda: fleet.CommunicateTopology(["data"], [2]),
+        lambda: fleet.CommunicateTopology(["model"], [2]),
         lambda: meta_parallel.PipelineLayer([], 2),
     ],
 )

@@ -75,9 +75,9 @@ def test_bad_arguments(call):
 
 
 @pytest.mark.parametrize(
-    "call", [dist.get_rank, dist.get_world_size, dist.ParallelEnv, dist.init_parallel_env, dist.barrier, fleet.init]
+    "call", [dist.init_parallel_env, dist.barrier, fleet.Fleet().init, lambda: sampan.DataParallel(sampan.nn.Tanh())]
 )
-def test_several_trainers_are_refused(monkeypatch, call):
+def test_trainers_that_mpi_has_not_started_cannot_connect(monkeypatch, call):
     monkeypatch.setenv("PADDLE_TRAINERS_NUM", "2")
     with pytest.raises(NotImplementedError, match="PADDLE_TRAINERS_NUM is 2"):
         call()
@@ -87,8 +87,6 @@ def test_spawn(tmp_path):
     assert dist.spawn(os.mkdir, [tmp_path / "made"], join=False).join() and (tmp_path / "made").exists()
     with pytest.raises(RuntimeError, match="exit status 3"):
         dist.spawn(os._exit, [3])
-    with pytest.raises(NotImplementedError, match="nprocs is 2"):
-        dist.spawn(print, nprocs=2)
 
 
 def test_fleet():

@@ -30,11 +30,10 @@ ABSENT = {
         sequence_softmax""",
     "static.quantization": "PostTrainingQuantization",
     # Several processes
-    "distributed": """CountFilterEntry DistModel InMemoryDataset ProbabilityEntry QueueDataset ShowClickEntry irecv
-        isend launch recv recv_object_list send send_object_list split to_static""",
+    "distributed": """CountFilterEntry DistModel InMemoryDataset ProbabilityEntry QueueDataset ShowClickEntry split
+        to_static""",
     "distributed.auto_parallel.intermediate.parallelize": "parallelize_model parallelize_optimizer",
     "distributed.communication.reduce": "_get_reduce_op",
-    "distributed.communication.stream": "recv send",
     "distributed.fleet": """UserDefinedRoleMaker init_server init_worker run_server save_inference_model
         save_persistables stop_worker""",
     "distributed.fleet.auto": "Strategy recompute shard_op shard_tensor",

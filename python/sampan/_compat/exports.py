@@ -8,7 +8,7 @@ _TYPED = """BFloat16Tensor BoolTensor ByteTensor CharTensor DoubleTensor FloatTe
 _CHECKS = "check_dtype check_type check_variable_and_dtype convert_dtype"
 _MODES = """_current_expected_place _current_expected_place_=_current_expected_place dygraph_only in_dynamic_or_pir_mode
     in_pir_mode use_pir_api"""
-_COLLECTIVES = "all_gather all_reduce alltoall alltoall_single broadcast gather reduce reduce_scatter scatter"
+_COLLECTIVES = "all_gather all_reduce alltoall alltoall_single broadcast gather recv reduce reduce_scatter scatter send"
 _MODEL_PARALLEL_OPS = "_c_concat _c_identity _c_lookup_table _c_softmax_with_cross_entropy _c_split _mp_allreduce"
 _MODEL_PARALLEL_LAYERS = "ColumnParallelLinear ParallelCrossEntropy RowParallelLinear VocabParallelEmbedding"
 _PIPELINE = "LayerDesc PipelineLayer SharedLayerDesc"
@@ -140,7 +140,10 @@ EXPORTS = {
         "distributed._group": "Group _get_global_group is_initialized new_group",
         "distributed.fleet._tensor_parallel": _MODEL_PARALLEL_OPS,
     },
-    "distributed.communication": {"distributed": f"{_COLLECTIVES} ReduceOp"},
+    "distributed.communication": {
+        "distributed": f"""{_COLLECTIVES} P2POp ReduceOp all_gather_object barrier batch_isend_irecv
+            broadcast_object_list irecv isend recv_object_list scatter_object_list send_object_list wait"""
+    },
     "distributed.communication.group": {"distributed._group": "Group _get_global_group is_initialized"},
     "distributed.communication.reduce": {"distributed": "ReduceOp reduce"},
     "distributed.communication.stream": {"distributed._stream": _COLLECTIVES},
@@ -181,8 +184,8 @@ EXPORTS = {
     "distributed.fleet.utils": {"distributed.fleet._files": "LocalFS", "distributed.fleet._recompute": "recompute"},
     "distributed.fleet.utils.fs": {"distributed.fleet._files": "FSFileExistsError FSFileNotExistsError LocalFS"},
     "distributed.fleet.utils.hybrid_parallel_util": {
-        "distributed.fleet._tensor_parallel": """broadcast_dp_parameters broadcast_mp_parameters=broadcast_dp_parameters
-            broadcast_sharding_parameters=broadcast_dp_parameters fused_allreduce_gradients
+        "distributed.fleet._tensor_parallel": """broadcast_dp_parameters broadcast_mp_parameters
+            broadcast_sharding_parameters=broadcast_mp_parameters fused_allreduce_gradients
             obtain_optimizer_parameters_list"""
     },
     "distributed.fleet.utils.log_util": {"distributed.fleet._fleet": "logger"},
@@ -296,7 +299,11 @@ EXPORTS = {
             conv3d_transpose deform_conv2d embedding fc group_norm instance_norm layer_norm prelu py_func row_conv
             sparse_embedding spectral_norm""",
     },
-    "static.nn.control_flow": {"static._callbacks": "Assert Print", "static.nn": "case cond switch_case while_loop"},
+    "static.nn.control_flow": {
+        "static._callbacks": "Assert Print",
+        "static.nn": "case cond switch_case while_loop",
+        "static.nn._while": "While",
+    },
     "utils.cpp_extension.cpp_extension": {"_compat.state": "CUDA_HOME"},
     "utils.layers_utils": {
         "utils": "assert_same_structure convert_to_list flatten is_sequence map_structure pack_sequence_as"

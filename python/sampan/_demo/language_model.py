@@ -1,6 +1,7 @@
 """Train a word-level LSTM language model (Zaremba, Sutskever and Vinyals, 2014).
 
 This is a plain Paddle program: `sampan demo` runs it on Sampan, and `python language_model.py` on PaddlePaddle.
+In a job of several processes, each takes some of a batch's sequences, and the result is that of one.
 """
 
 import argparse
@@ -17,13 +18,14 @@ import time
 import unicodedata
 import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import paddle
+import paddle.distributed as dist
 import paddle.nn.functional as F
 from numpy.typing import NDArray
 from paddle import Tensor, nn
@@ -120,6 +122,17 @@ class LanguageModel(nn.Layer):
         return line, state
 
 
+class Objective(nn.Layer):
+    """A model whose forward pass is its loss, since that pass is what `DataParallel` follows."""
+
+    def __init__(self, model: LanguageModel, loss: Callable[..., tuple[Tensor, State]]) -> None:
+        super().__init__()
+        self.model, self.loss = model, loss
+
+    def forward(self, window: Tensor, state: State) -> tuple[Tensor, State]:
+        return self.loss(window, state)
+
+
 # The text
 
 
@@ -197,16 +210,25 @@ def windows(ids: Ids, batch: int, length: int) -> list[Ids]:
 
 
 @contextlib.contextmanager
-def uninterrupted() -> Iterator[None]:
-    """Hold Ctrl-C back until the block is over."""
-    pressed = []
+def uninterrupted() -> Iterator[list[bool]]:
+    """Hold Ctrl-C back until the block is over. The list gets an item when it is pressed."""
+    pressed: list[bool] = []
     previous = signal.signal(signal.SIGINT, lambda *_: pressed.append(True))
     try:
-        yield
+        yield pressed
     finally:
         signal.signal(signal.SIGINT, previous)
     if pressed:
         signal.raise_signal(signal.SIGINT)
+
+
+def from_all(own: Any) -> list[Any]:
+    """Return every process's value."""
+    if dist.get_world_size() == 1:
+        return [own]
+    every: list[Any] = []
+    dist.all_gather_object(every, own)
+    return every
 
 
 class Trainer:
@@ -214,6 +236,11 @@ class Trainer:
 
     def __init__(self, data: Path | None, settings: Settings) -> None:
         self.data, self.settings = data, settings
+        rank, ranks = dist.get_rank(), dist.get_world_size()
+        if ranks > settings.batch:
+            raise BadInput(f"{ranks} processes need a --batch of at least {ranks}, not {settings.batch}")
+        self.columns = slice(settings.batch * rank // ranks, settings.batch * (rank + 1) // ranks)
+        self.sequences = self.columns.stop - self.columns.start
         self.corpus = Corpus.load(data, settings)
         self.batches = windows(self.corpus.parts["train"], settings.batch, settings.window)
         if len(self.batches[-1]) <= settings.window:
@@ -224,34 +251,43 @@ class Trainer:
         self.optimizer = paddle.optimizer.SGD(1.0, self.model.parameters(), grad_clip=nn.ClipGradByGlobalNorm(5.0))
         # Only training repeats one length of window often enough for a graph to pay.
         self.converted_loss = paddle.jit.to_static(self.model.loss, full_graph=True)
-        self.state = self.model.blank_state(settings.batch)
+        objective = Objective(self.model, self.converted_loss)
+        self.objective = paddle.DataParallel(objective) if ranks > 1 else objective
+        self.state = self.model.blank_state(self.sequences)
         self.losses: list[float] = []  # Of every step so far, as a mean over its words.
 
     def step(self) -> None:
         epoch, position = divmod(len(self.losses), len(self.batches))
         if position == 0:
-            self.state = self.model.blank_state(self.settings.batch)
-        loss, state = self.converted_loss(paddle.to_tensor(self.batches[position]), self.state)
-        (loss * self.settings.window).backward()  # The mean over the batch of the sum over time.
+            self.state = self.model.blank_state(self.sequences)
+        loss, self.state = self.objective(paddle.to_tensor(self.batches[position][:, self.columns]), self.state)
+        share = self.sequences / self.settings.batch
+        # The mean over the batch of the sum over time, once the processes' gradients are averaged.
+        (loss * (self.settings.window * share * dist.get_world_size())).backward()
         self.optimizer.set_lr(0.5 ** max(epoch + 1 - self.settings.steady_epochs, 0))
-        with uninterrupted():
-            self.optimizer.step()
-            self.optimizer.clear_grad(set_to_zero=False)
-            self.state = state
-            self.losses.append(float(loss))
+        self.optimizer.step()
+        self.optimizer.clear_grad(set_to_zero=False)
+        self.losses.append(sum(from_all(float(loss) * share)))
 
     def train(self, max_steps: int, folder: Path) -> float:
         """Go on to the last epoch or to `max_steps`, saving after each epoch. Return the words a second."""
         per_epoch, first, seconds = len(self.batches), len(self.losses), 0.0
         last = max(first, min(max_steps, self.settings.epochs * per_epoch))
-        with tqdm(range(first, last), initial=first, total=last, unit="step", mininterval=0.25, leave=False) as bar:
+        quiet = dist.get_rank() > 0
+        bar = tqdm(
+            range(first, last), None, last, leave=False, mininterval=0.25, disable=quiet, unit="step", initial=first
+        )
+        with uninterrupted() as pressed, bar:
             for step in bar:
+                if any(from_all(bool(pressed))):  # All processes stop after the same step.
+                    raise KeyboardInterrupt
                 start = time.perf_counter()
                 self.step()
                 seconds += time.perf_counter() - start
                 bar.set_postfix_str(f"loss {self.losses[-1]:.2f}", refresh=False)
                 if (step + 1) % per_epoch == 0:
                     self.save(folder)
+                if (step + 1) % per_epoch == 0 and not quiet:
                     bar.write(
                         f"epoch {(step + 1) // per_epoch:2}/{self.settings.epochs}  "
                         f"train perplexity {np.exp(np.mean(self.losses[-per_epoch:])):7.2f}  "
@@ -286,12 +322,15 @@ class Trainer:
 
     def save(self, folder: Path) -> None:
         """Write the checkpoint. Plain SGD has no state to save, and its rate follows from the step."""
+        states = from_all(np.array([[output.numpy(), memory.numpy()] for output, memory in self.state]))
+        if dist.get_rank() > 0:
+            return
         progress: dict[str, Any] = {
             "data": str(self.data.absolute()) if self.data else "",
             "settings": dataclasses.asdict(self.settings),
             "words": self.corpus.words,
             "checksum": self.checksum(),
-            "state": np.array([[output.numpy(), memory.numpy()] for output, memory in self.state]),
+            "state": np.concatenate(states, axis=2),
             "losses": np.array(self.losses),
         }
         with uninterrupted():
@@ -323,7 +362,8 @@ class Trainer:
         if shapes != {name: weight.shape for name, weight in trainer.model.state_dict().items()}:
             raise BadInput(f"{folder / WEIGHTS_FILE} holds the weights of another model")
         trainer.model.set_state_dict(weights)
-        trainer.state, trainer.losses = state, losses
+        trainer.state = [(output[trainer.columns], memory[trainer.columns]) for output, memory in state]
+        trainer.losses = losses
         return trainer
 
 
@@ -380,17 +420,23 @@ def checkpoint_folder(save: Path | None, resume: Path | None) -> Path:
 
 def run(options: Any) -> None:
     paddle.jit.enable_to_static(not options.eager)
+    is_first, ranks = dist.get_rank() == 0, dist.get_world_size()
+    if ranks > 1:
+        dist.init_parallel_env()
     chosen = {name: value for name in dataclasses.asdict(QUICK) if (value := getattr(options, name)) is not None}
     if options.resume:
         trainer = Trainer.resume(options.resume, options.data, chosen)
     else:
         defaults = Settings() if options.data and options.data.is_dir() else QUICK
         trainer = Trainer(options.data, dataclasses.replace(defaults, **chosen))
-    folder, corpus = checkpoint_folder(options.save, options.resume), trainer.corpus
-    print(
+    corpus = trainer.corpus
+    folder = from_all(checkpoint_folder(options.save, options.resume) if is_first else None)[0]
+    say = print if is_first else lambda *_, **__: None
+    say(
         f"Training a {trainer.settings.layers}-layer LSTM of width {trainer.settings.hidden} on {paddle.__name__}: "
         f"{len(corpus.parts['train']):,} words of {trainer.data or 'the Python manual'}, "
-        f"vocabulary {len(corpus.words):,}, {'in eager mode' if options.eager else 'through to_static'}",
+        f"vocabulary {len(corpus.words):,}, {'in eager mode' if options.eager else 'through to_static'}"
+        + (f", in {ranks} processes" if ranks > 1 else ""),
         flush=True,
     )
 
@@ -398,9 +444,12 @@ def run(options: Any) -> None:
         speed = trainer.train(options.steps, folder)
     except KeyboardInterrupt:
         trainer.save(folder)
-        print(f"Stopped after step {len(trainer.losses)}. To go on: --resume {shlex.quote(str(folder))}")
+        say(f"Stopped after step {len(trainer.losses)}. To go on: --resume {shlex.quote(str(folder))}", flush=True)
+        from_all(None)  # The first process to leave ends the job, so all wait for the checkpoint.
         raise
     trainer.save(folder)
+    if not is_first:
+        return
     print(f"\nCheckpoint: {folder} (step {len(trainer.losses)}; --resume goes on from it)")
     if speed:
         print(f"Speed: {speed:,.0f} words a second")

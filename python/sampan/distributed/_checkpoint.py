@@ -18,7 +18,8 @@ from sampan import _C
 from sampan._C import Tensor, ops
 from sampan._errors import describe, invalid
 from sampan._types import dtype_name
-from sampan.distributed._group import Group, get_world_size, require_one
+from sampan.distributed._collectives import barrier, member
+from sampan.distributed._group import Group, _get_global_group, get_world_size, own_group, require_one
 from sampan.framework.io import _replacing, load, save
 from sampan.nn.layer.layers import _Shard as ShardedWeight
 
@@ -38,7 +39,10 @@ def build_sharded_state_dict(
 ) -> ShardedStateDict:
     """Describe each tensor as a piece. `shard_rules` gives the axis of those that are split."""
     axes = shard_rules or {}
-    return {prefix + key: shard_weight(prefix + key, x, axes.get(key, 0), None) for key, x in state_dict.items()}
+    return {
+        prefix + key: shard_weight(prefix + key, x, axes.get(key, 0), None if key in axes else own_group())
+        for key, x in state_dict.items()
+    }
 
 
 class _Record:
@@ -98,10 +102,19 @@ def save_state_dict(
     safetensors: bool = False,
     save_replicas: bool = False,
 ) -> None:
-    """Write nested dicts of tensors to a folder, over its newest checkpoint unless `unique_id` names another."""
+    """Write nested dicts of tensors to a folder, over its newest checkpoint unless `unique_id` names another.
+
+    The ranks of a job hold the same tensors, so those of `coordinator_rank` are written, while the others wait.
+    """
     _refuse(safetensors=safetensors)
-    require_one(get_world_size(process_group), "the number of processes")
-    leaves, number = dict(_leaves(state_dict)), _chosen(path, unique_id)
+    group = process_group or _get_global_group()
+    if group.nranks == 1 or member("save_state_dict", group, coordinator_rank) == group.rank:
+        _write(state_dict, path, _chosen(path, unique_id))
+    barrier(group)
+
+
+def _write(state_dict: Mapping[str, Any], path: str, number: int) -> None:
+    leaves = dict(_leaves(state_dict))
     keys = {".".join(parts): parts for parts in leaves}
     if len(keys) < len(leaves):
         raise invalid("save_state_dict: two tensors have the same key once the nested keys are joined by dots")
@@ -170,7 +183,6 @@ def load_state_dict(
     comm_method: str = "broadcast",
 ) -> None:
     """Fill the tensors of `state_dict` from a checkpoint, and warn of those that it lacks."""
-    require_one(get_world_size(process_group), "the number of processes")
     saved = load_merged_state_dict(path, None, unique_id, offload, aoa_config, safetensors)
     targets = {".".join(parts): x for parts, x in _leaves(state_dict)}
     if missing := sorted(targets.keys() - saved.keys()):

@@ -3,18 +3,29 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from sampan._C import Tensor
-from sampan.distributed._collectives import broadcast
-from sampan.distributed._group import Group, get_world_size
+from sampan._C import Tensor, is_grad_enabled, is_tracing
+from sampan._errors import describe, invalid
+from sampan._types import dtype_name
+from sampan.distributed._collectives import broadcast, member
+from sampan.distributed._group import Group, _get_global_group
+from sampan.distributed._objects import gathered
+from sampan.distributed._reducer import Reducer, Round, divide
 from sampan.nn import Layer
+
+_MB = 2**20
 
 
 class DataParallel(Layer):
-    """Wrap a layer so that `backward` averages its gradients over a group. The state dict is the layer's own."""
+    """Wrap a layer so that `backward` averages its gradients over a group, whose first rank gives the starting state.
+
+    Small gradients are packed into buckets of `comm_buffer_size` MB, or `last_comm_buffer_size` for the first layers'.
+    Unused parameters are always allowed. The state dict is the layer's own.
+    """
 
     def __init__(
         self,
@@ -29,17 +40,36 @@ class DataParallel(Layer):
         self._layers = layers
         self.find_unused_parameters = find_unused_parameters
         self.group = group
-        if get_world_size(group) == 1:
+        self._reducer: Reducer | None = None
+        members = group or _get_global_group()
+        if members.nranks == 1:
             warnings.warn("this job has a single process, so DataParallel only calls the layer", stacklevel=2)
+            return
+        if not members.is_member():
+            raise invalid(f"DataParallel: this process is not in the group {members.ranks}")
+        sizes = comm_buffer_size, last_comm_buffer_size
+        if not all(isinstance(size, (int, float)) and size >= 0 for size in sizes):
+            raise invalid(f"DataParallel: the buffer sizes must be numbers of MB, but are {describe(sizes)}")
+        sync_params_buffers(layers, members, members.ranks[0])
+        if len(set(gathered(sizes, members))) > 1:
+            raise invalid("DataParallel: the ranks have different buffer sizes")
+        shared = [x for x in layers.parameters() if _is_shared(x)]
+        self._reducer = Reducer(shared, members, comm_buffer_size * _MB, last_comm_buffer_size * _MB)
 
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:
         """Call the layer."""
+        if not is_tracing() and self._reducer is not None and is_grad_enabled():
+            self._reducer.is_wanted = not self._reducer.is_paused
         return self._layers(*inputs, **kwargs)
 
     @contextlib.contextmanager
     def no_sync(self) -> Iterator[None]:
-        """Let gradients add up in this process alone, inside a block."""
-        yield
+        """Let gradients add up in this process alone, inside a block. The next backward pass averages the sums."""
+        with contextlib.ExitStack() as stack:
+            if self._reducer is not None:
+                stack.callback(setattr, self._reducer, "is_paused", self._reducer.is_paused)
+                self._reducer.is_paused = True
+            yield
 
     def scale_loss(self, loss: Tensor) -> Tensor:
         """Return `loss`: it is the gradients that are averaged."""
@@ -74,6 +104,30 @@ def sync_params_buffers(
     fuse_params: bool = True,
     is_moe_sharding_parallel: bool = False,
 ) -> None:
-    """Give every process of a group the parameters and buffers of one."""
-    for tensor in model.state_dict().values():
-        broadcast(tensor, src_rank, comm_group)
+    """Give every process of a group the parameters and buffers of one. Raise in all if their models differ."""
+    group = comm_group or _get_global_group()
+    member("sync_params_buffers", group, src_rank)
+    state = {name: x for name, x in (*model.named_parameters(), *model.named_buffers()) if _is_shared(x)}
+    first, *others = gathered([(name, _form(x)) for name, x in state.items()], group)
+    for rank, theirs in zip(group.ranks[1:], others, strict=True):
+        for pair in itertools.zip_longest(first, theirs, fillvalue=("", "no more tensors")):
+            if pair[0][1] != pair[1][1]:
+                one, other = (f"{name} as {form}" if name else form for name, form in pair)
+                raise invalid(f"the ranks' models differ: rank {group.ranks[0]} has {one}, but rank {rank} has {other}")
+    for task in [broadcast(x, src_rank, group, sync_op=False) for x in state.values()]:
+        task.wait()
+
+
+def average_gradients(parameters: Iterable[Tensor], group: Group) -> None:
+    """Average the gradients that the parameters have now."""
+    if group.nranks > 1:
+        Round(divide(parameters, 25 * _MB, 25 * _MB), group, group).finish()
+
+
+def _is_shared(x: Tensor | None) -> bool:
+    """As in Paddle, a tensor that is marked `no_sync`, such as an expert's weight, stays each rank's own."""
+    return x is not None and not getattr(x, "no_sync", False)
+
+
+def _form(x: Tensor) -> str:
+    return f"{'' if x.stop_gradient else 'trainable '}{dtype_name(x.dtype)} of shape {list(x.shape)}"

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import functools
+import math
 import os
 import warnings
 from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
+
+from sampan._errors import describe, invalid
+from sampan.distributed._mpi import Channel
 
 __all__ = [
     "ParallelEnv",
@@ -30,13 +35,22 @@ __all__ = [
 
 
 def require_one(count: int | str, what: str) -> None:
-    """Refuse a job of several processes, each of which would otherwise train alone and believe that it is the first."""
+    """Refuse to divide anything but the data among processes."""
     if int(count) > 1:
-        raise NotImplementedError(f"(Unimplemented) {what} is {count}, but Sampan trains in a single process")
+        raise NotImplementedError(
+            f"(Unimplemented) {what} is {count}, but this works only in a single process: Sampan divides the data of a "
+            "job, and not its model"
+        )
 
 
-def _require_alone() -> None:
-    require_one(os.environ.get("PADDLE_TRAINERS_NUM") or 1, "PADDLE_TRAINERS_NUM")
+def require_cpu_backend(backend: str | None) -> None:
+    """Refuse a library that is for other devices. Those for the CPU all mean MPI."""
+    if str(backend or "auto").lower() not in ("auto", "gloo", "mpi"):
+        raise NotImplementedError(f"(Unimplemented) the backend {backend!r} is not for the CPU; use 'gloo' or 'mpi'")
+
+
+def _variable(name: str, default: int) -> int:
+    return int(os.environ.get(f"PADDLE_{name}") or default)
 
 
 class ParallelMode:
@@ -46,52 +60,77 @@ class ParallelMode:
 
 
 class ParallelEnv:
-    """This process's place in the job."""
+    """This process's place in the job. As in Paddle, `local_rank` is another name for `rank`."""
 
-    rank = local_rank = device_id = dev_id = 0
-    world_size = nranks = nrings = 1
+    device_id = dev_id = 0
+    nrings = 1
     device_type = ""
 
     def __init__(self) -> None:
-        _require_alone()
+        self.rank = self.local_rank = get_rank()
+        self.world_size = self.nranks = get_world_size()
         self.current_endpoint = os.environ.get("PADDLE_CURRENT_ENDPOINT", "")
         self.trainer_endpoints = os.environ.get("PADDLE_TRAINER_ENDPOINTS", "").split(",")
 
 
 class Group:
-    """Processes that take part in a collective together."""
+    """Processes that take part in a collective together. In any other, its `rank` and `nranks` are -1."""
 
-    rank = 0
-    nranks = world_size = 1
     backend = "GLOO"
 
-    def __init__(self, id: int) -> None:
-        self.id, self.name, self.ranks = id, f"_default_pg{id or ''}", [0]
+    def __init__(self, id: int, ranks: Sequence[int] = (0,), timeout: float = math.inf) -> None:
+        self.id, self.name, self.ranks = id, f"_default_pg{id or ''}", list(ranks)
+        self.rank = self.get_group_rank(get_rank())
+        self.nranks = self.world_size = len(self.ranks) if self.is_member() else -1
+        self._timeout = timeout
+        self._open: Channel | None = None
 
     def is_member(self) -> bool:
         """Return whether this process belongs to the group."""
-        return True
+        return self.rank >= 0
 
     def get_group_rank(self, rank: int) -> int:
         """Return the rank in this group for a rank in the job, or -1."""
         return self.ranks.index(rank) if rank in self.ranks else -1
 
+    def get_global_rank(self, rank: int) -> int:
+        """Return the rank in the job for a rank in this group, or -1."""
+        return self.ranks[rank] if self.is_member() and rank in range(self.nranks) else -1
+
+    def _channel(self) -> Channel:
+        """Connect the members, the first time."""
+        if self._open is None:
+            self._open = Channel(self.ranks, self._timeout)
+        return self._open
+
+    def __deepcopy__(self, memo: Any) -> Group:
+        return self
+
     def __repr__(self) -> str:
-        return f"rank: {self.rank}, nranks: {self.nranks}, id: {self.id}, ranks: 0; name: {self.name}"
+        ranks = ", ".join(map(str, self.ranks))
+        return f"rank: {self.rank}, nranks: {self.nranks}, id: {self.id}, ranks: {ranks}; name: {self.name}"
 
 
-_groups = [Group(0)]
+_subgroups: list[Group] = []
+
+
+@functools.cache
+def _standing_group(ranks: range) -> Group:
+    return Group(0, ranks)
 
 
 def _get_global_group() -> Group:
-    _require_alone()
-    return _groups[0]
+    return _standing_group(range(get_world_size()))
+
+
+def own_group() -> Group:
+    """Return the group of this process alone."""
+    return _standing_group(range(get_rank(), get_rank() + 1))
 
 
 def get_group(id: int = 0) -> Group | None:
     """Return the group with this number, if there is one. The first is the whole job."""
-    _require_alone()
-    return _groups[id] if 0 <= id < len(_groups) else None
+    return [_get_global_group(), *_subgroups][id] if 0 <= id <= len(_subgroups) else None
 
 
 def new_group(
@@ -101,19 +140,31 @@ def new_group(
     nccl_comm_init_option: int = 0,
     nccl_config: Any = None,
 ) -> Group:
-    """Return a group of the given processes, or of all."""
-    if ranks is not None and list(ranks) != _get_global_group().ranks:
-        raise ValueError(f"(InvalidArgument) new_group: the job has only rank 0, but got the ranks {list(ranks)}")
-    _groups.append(Group(len(_groups)))
-    return _groups[-1]
+    """Return a group of the given processes, or of all. Its collectives wait for `timeout` at most."""
+    every = _get_global_group().ranks
+    chosen = every if ranks is None else sorted(ranks)
+    if not chosen or len(set(chosen).intersection(every)) < len(chosen):
+        raise invalid(f"new_group: expected different ranks below {len(every)}, but got {describe(ranks)}")
+    if len(every) > 1:
+        require_cpu_backend(backend)
+        _get_global_group()._channel()
+    _subgroups.append(group := Group(len(_subgroups) + 1, chosen, timeout.total_seconds()))
+    if group.nranks > 1:
+        group._channel()
+    return group
 
 
 def destroy_process_group(group: Group | None = None) -> None:
-    """Close a group's connections. A group of one has none."""
+    """Close a group's connections, or those of all groups. A later collective opens them again."""
+    for each in [_get_global_group(), *_subgroups] if group is None else [group]:
+        each._open = None
 
 
 def restart_process_group(group: Group | None = None) -> None:
-    """Open again the connections that `shutdown_process_group` closed. A group of one has none."""
+    """Open again the connections that `shutdown_process_group` closed."""
+    for each in [_get_global_group(), *_subgroups] if group is None else [group]:
+        if each.nranks > 1:
+            each._channel()
 
 
 shutdown_process_group = destroy_process_group
@@ -125,12 +176,14 @@ def create_nccl_config(nccl_config: dict[str, int | str] | None = None) -> None:
 
 def get_rank(group: Group | None = None) -> int:
     """Return this process's number in a group, or in the job."""
-    return (group or _get_global_group()).rank
+    if group is not None:
+        return group.rank
+    return _variable("TRAINER_ID", 0) if get_world_size() > 1 else 0
 
 
 def get_world_size(group: Group | None = None) -> int:
     """Return the number of processes in a group, or in the job."""
-    return (group or _get_global_group()).world_size
+    return _variable("TRAINERS_NUM", 1) if group is None else group.world_size
 
 
 def get_backend(group: Group | None = None) -> str:
@@ -145,26 +198,36 @@ def is_available() -> bool:
 
 def is_initialized() -> bool:
     """Return whether this process is connected to others."""
-    return False
+    return _get_global_group()._open is not None
 
 
-def init_parallel_env(nccl_config: Any = None) -> None:
-    """Connect to the job's other processes, and warn that there are none."""
-    _require_alone()
-    warnings.warn("this job has a single process, so init_parallel_env does nothing", stacklevel=2)
+def init_parallel_env(nccl_config: Any = None) -> Group | None:
+    """Connect to the job's other processes and return the group of all, or warn that there are none."""
+    if (group := _get_global_group()).nranks == 1:
+        warnings.warn("this job has a single process, so init_parallel_env does nothing", stacklevel=2)
+        return None
+    group._channel()
+    return group
 
 
 def gloo_init_parallel_env(rank_id: int, rank_num: int, server_endpoint: str) -> None:
-    """Connect `rank_num` processes through a server. One alone does not contact it."""
-    require_one(rank_num, "rank_num")
+    """Connect the job's processes. It is the launcher that brings them together, so no server is contacted."""
+    if rank_num != get_world_size():
+        raise NotImplementedError(
+            f"(Unimplemented) rank_num is {rank_num}, but the launcher has started {get_world_size()}; Sampan's "
+            "processes meet through MPI, and not through a server"
+        )
     if rank_id != get_rank():
-        raise ValueError(f"(InvalidArgument) gloo_init_parallel_env: the job has only rank 0, and no rank {rank_id}")
+        raise invalid(f"gloo_init_parallel_env: this process has the rank {get_rank()}, and not {rank_id}")
+    restart_process_group(_get_global_group())
 
 
 def gloo_barrier() -> None:
     """Wait for the processes that `gloo_init_parallel_env` connected."""
-    _require_alone()
+    if (group := _get_global_group()).nranks > 1:
+        group._channel().agree("barrier").wait()
 
 
 def gloo_release() -> None:
-    """Close what `gloo_init_parallel_env` opened. One process has no connections."""
+    """Close what `gloo_init_parallel_env` opened."""
+    destroy_process_group(_get_global_group())

@@ -9,7 +9,7 @@ from typing import Any
 
 from sampan._errors import describe, invalid
 from sampan._numpy import np
-from sampan.distributed._group import Group, _get_global_group, get_rank, require_one
+from sampan.distributed._group import Group, get_rank, own_group, require_one
 
 
 class ProcessMesh:
@@ -72,7 +72,7 @@ class ProcessMesh:
     def get_group(self, dim_name: str | None = None) -> Group:
         """Return the group of the whole grid, or of this process's line along an axis."""
         require_local(self if dim_name is None else self[dim_name])
-        return _get_global_group()
+        return own_group()
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, ProcessMesh) and str(self) == str(other)
@@ -90,7 +90,7 @@ def require_local(mesh: ProcessMesh) -> None:
         raise invalid(f"expected a ProcessMesh, but got {describe(mesh)}")
     require_one(mesh.size, "the size of the mesh")
     if not mesh.contains(get_rank()):
-        raise invalid(f"the job has only rank 0, but the mesh has {mesh.process_ids}")
+        raise invalid(f"this process has the rank {get_rank()}, but the mesh has {mesh.process_ids}")
 
 
 _default: ProcessMesh | None = None

@@ -9,13 +9,15 @@ from typing import Any
 
 from sampan._errors import invalid
 from sampan.distributed import _collectives
-from sampan.distributed._collectives import Task
+from sampan.distributed._mpi import Task
 
 
 def _on_stream(collective: Callable[..., Task], *names: str, **defaults: Any) -> Callable[..., Task | None]:
-    """Add `use_calc_stream` to a collective, and rename its first parameters."""
-    old = list(inspect.signature(collective).parameters.values())
+    """Add `use_calc_stream` to a collective, and give its first parameters other names, or another order."""
+    parameters = inspect.signature(collective).parameters
+    old = list(parameters.values())
     new = [item.replace(name=name) for item, name in zip(old, names, strict=False)] + old[len(names) :]
+    renamed = {name: item.name for item, name in zip(old, names, strict=False) if name not in parameters}
     new = [item.replace(default=defaults.get(item.name, item.default)) for item in new]
     signature = inspect.Signature([*new, old[-1].replace(name="use_calc_stream", default=False)])
 
@@ -23,10 +25,10 @@ def _on_stream(collective: Callable[..., Task], *names: str, **defaults: Any) ->
     def run(*args: Any, **kwargs: Any) -> Task | None:
         bound = signature.bind(*args, **kwargs)
         bound.apply_defaults()
-        *arguments, use_calc_stream = bound.args
+        use_calc_stream = bound.arguments.pop("use_calc_stream")
         if use_calc_stream and not bound.arguments["sync_op"]:
             raise invalid(f"{collective.__name__}: use_calc_stream needs sync_op", RuntimeError)
-        task = collective(*arguments)
+        task = collective(**{renamed.get(name, name): value for name, value in bound.arguments.items()})
         return None if use_calc_stream else task
 
     run.__signature__ = signature  # type: ignore[attr-defined]
@@ -38,12 +40,13 @@ _PIECES = "tensor_or_tensor_list"
 all_gather = _on_stream(_collectives.all_gather, _PIECES)
 all_reduce = _on_stream(_collectives.all_reduce)
 alltoall = _on_stream(_collectives.alltoall, f"out_{_PIECES}", f"in_{_PIECES}")
-# The two lists of sizes come in the other order here. In a group of one they are equal.
 alltoall_single = _on_stream(
     _collectives.alltoall_single, "out_tensor", "in_tensor", "out_split_sizes", "in_split_sizes"
 )
 broadcast = _on_stream(_collectives.broadcast)
 gather = _on_stream(_collectives.gather)
+recv = _on_stream(_collectives.recv)
 reduce = _on_stream(_collectives.reduce, dst=0)
 reduce_scatter = _on_stream(_collectives.reduce_scatter, "tensor", _PIECES)
 scatter = _on_stream(_collectives.scatter, "tensor", _PIECES)
+send = _on_stream(_collectives.send)

@@ -2,10 +2,18 @@
 
 from __future__ import annotations
 
+import atexit
+import contextlib
+import pickle
+import subprocess
+import sys
+import tempfile
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sampan.distributed._group import require_one
+from sampan._errors import invalid
+from sampan.distributed._group import get_world_size, require_cpu_backend
 
 if TYPE_CHECKING:
     from multiprocessing.process import BaseProcess
@@ -13,11 +21,12 @@ if TYPE_CHECKING:
 _OPTIONS = {"backend", "gpus", "ips", "start_method", "xpus"}
 
 
-class _Job:
-    """The processes that `spawn` started."""
+class _Process:
+    """A job of one process, which needs no MPI."""
 
     def __init__(self, process: BaseProcess) -> None:
         self.processes = [process]
+        process.start()
 
     def join(self, timeout: float | None = None) -> bool:
         """Wait for the job, raise if it failed, and return whether it has ended."""
@@ -28,6 +37,52 @@ class _Job:
         return process.exitcode is not None
 
 
+class _Ranks:
+    """A job of several processes. The only one in `processes` is the `mpiexec` that runs them."""
+
+    def __init__(self, call: tuple[Any, ...], count: int, daemon: bool) -> None:
+        from multiprocessing.spawn import get_preparation_data
+
+        from sampan.distributed import _spawned
+        from sampan.distributed._mpiexec import local_job
+
+        folder = tempfile.TemporaryDirectory(prefix="sampan-")
+        command, environment = local_job(count, [sys.executable, "-m", _spawned.__name__, folder.name])
+        preparation = get_preparation_data("rank")
+        preparation["authkey"] = bytes(preparation["authkey"])
+        try:
+            Path(folder.name, _spawned.CALL_FILE).write_bytes(pickle.dumps(preparation) + pickle.dumps(call))
+        except (AttributeError, RuntimeError, TypeError, pickle.PicklingError) as error:
+            folder.cleanup()
+            raise invalid(f"spawn: func and args must be picklable: {error}", TypeError) from None
+        self._folder, self._report = folder, Path(folder.name, _spawned.REPORT_FILE)
+        self._failure = ""
+        self.processes = [subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL)]
+        self._at_exit = self._stop if daemon else self.processes[0].wait
+        atexit.register(self._at_exit)
+
+    def _stop(self) -> None:
+        self.processes[0].terminate()
+        self.processes[0].wait()
+
+    def join(self, timeout: float | None = None) -> bool:
+        """Wait for the job, raise if it failed, and return whether it has ended."""
+        try:
+            status = self.processes[0].wait(timeout)
+        except subprocess.TimeoutExpired:
+            return False
+        except BaseException:
+            self._stop()
+            raise
+        atexit.unregister(self._at_exit)
+        with contextlib.suppress(FileNotFoundError):
+            self._failure = self._report.read_text(encoding="utf-8").partition("\0")[0]
+        self._folder.cleanup()
+        if status:
+            raise RuntimeError(f"spawn: {self._failure or f'the job ended with exit status {status}'}")
+        return True
+
+
 def spawn(
     func: Callable[..., Any],
     args: Iterable[Any] = (),
@@ -35,18 +90,26 @@ def spawn(
     join: bool = True,
     daemon: bool = False,
     **options: Any,
-) -> _Job:
-    """Run `func(*args)` in a new process, which is the whole job."""
-    import multiprocessing
-
+) -> _Process | _Ranks:
+    """Run `func(*args)` in `nprocs` new processes on this machine, or by default in one. If one fails, all end."""
     if unknown := options.keys() - _OPTIONS:
-        raise ValueError(f"(InvalidArgument) spawn: the options are {sorted(_OPTIONS)}, but got {sorted(unknown)}")
-    require_one(nprocs, "nprocs")
-    require_one(len((options.get("ips") or "").split(",")), "the number of ips")
-    context: Any = multiprocessing.get_context(options.get("start_method") or "spawn")
-    process = context.Process(target=func, args=args, daemon=daemon)
-    process.start()
-    job = _Job(process)
+        raise invalid(f"spawn: the options are {sorted(_OPTIONS)}, but got {sorted(unknown)}")
+    if "," in (options.get("ips") or ""):
+        raise NotImplementedError("(Unimplemented) spawn uses one machine; start a job on several with mpiexec or srun")
+    method = options.get("start_method") or "spawn"
+    job: _Process | _Ranks
+    if nprocs in (-1, 1):
+        import multiprocessing
+
+        context: Any = multiprocessing.get_context(method)
+        job = _Process(context.Process(target=func, args=args, daemon=daemon))
+    else:
+        if get_world_size() > 1:
+            raise RuntimeError("spawn: this is already a rank of a job; call it only under `if __name__ == '__main__'`")
+        require_cpu_backend(options.get("backend"))
+        if method != "spawn" or options.get("gpus") or options.get("xpus"):
+            raise NotImplementedError("(Unimplemented) spawn: MPI starts fresh processes, on the CPU")
+        job = _Ranks((func, tuple(args)), nprocs, daemon)
     if join:
         job.join()
     return job

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import inspect
 import itertools
@@ -16,9 +17,11 @@ from sampan._C import Tensor
 from sampan._errors import describe
 from sampan._numpy import np
 from sampan.autograd import no_grad
+from sampan.distributed import DataParallel, barrier, get_world_size
 from sampan.framework.io import load, save
 from sampan.framework.mode import building_program, eager
 from sampan.hapi._callback import Callback, CallbackList, Logs, is_first_process
+from sampan.hapi._pooling import Pool
 from sampan.hapi._precision import Precision
 from sampan.hapi.callbacks import EarlyStopping, config_callbacks
 from sampan.hapi.model_summary import summary
@@ -72,6 +75,7 @@ class Model:
 
     A batch's first fields are the network's inputs, and the rest are labels. There are as many inputs as `inputs` has
     `InputSpec`s, or else as `forward` has parameters. In static mode too, the network is called batch by batch.
+    In a job of several processes, each takes a share of a `Dataset`, and training averages their gradients.
     """
 
     def __init__(self, network: Layer, inputs: Any = None, labels: Any = None) -> None:
@@ -87,6 +91,7 @@ class Model:
         # A `forward(*inputs)` takes all but the labels.
         self._input_count = len(self._inputs or names) or -len(self._labels or ["label"])
         self._last_inputs: list[tuple[tuple[int, ...], Any]] = []
+        self._pool: Pool | None = None
         Model.prepare(self)
 
     def prepare(
@@ -113,6 +118,7 @@ class Model:
         self._optimizer = optimizer
         self._loss = loss
         self._metrics: list[Metric] = to_list(metrics)
+        self._wrappers: list[DataParallel] | None = None
         if self._precision.level == "O2":
             sampan.amp.decorate(self.network, optimizer, level="O2")
 
@@ -127,6 +133,7 @@ class Model:
         Returns the losses, or with metrics a pair of the losses and what each metric's `update` gave.
         """
         require(self._optimizer is not None and self._loss is not None, "call prepare with an optimizer and a loss")
+        self._replicate()
         losses, metrics = self._score("train", inputs, labels)
         self._precision.backward(functools.reduce(operator.add, losses))
         if update:
@@ -188,7 +195,10 @@ class Model:
 
         def train(step: int, fields: list[Any]) -> Logs:
             update = (step + 1) % accumulate_grad_batches == 0 or step + 1 == steps
-            return self._logs(self.train_batch(*self._split(fields), update))
+            with contextlib.ExitStack() as stack:
+                for wrapper in () if update else self._replicate():
+                    stack.enter_context(wrapper.no_sync())
+                return self._logs(self.train_batch(*self._split(fields), update))
 
         logs: Logs = {}
         self.stop_training = False
@@ -204,6 +214,7 @@ class Model:
             if self.stop_training or num_iters == 0:
                 break
         events.on_end("train", logs)
+        barrier()  # Any rank may now read the checkpoint that the first has written.
 
     @eager
     def evaluate(
@@ -237,10 +248,11 @@ class Model:
         """Return, for each output of the network, an array for each batch, or with `stack_outputs` one for all."""
         loader = _loader(test_data, batch_size, num_workers)
         events = config_callbacks(callbacks, self, verbose=verbose, mode="test")
-        batches = []
+        batches, pool = [], Pool.of(loader)
 
         def predict(step: int, fields: list[Any]) -> Logs:
-            batches.append(self.predict_batch(self._split(fields)[0] or fields))
+            outputs = self.predict_batch(self._split(fields)[0] or fields)
+            batches.extend([outputs] if pool is None else [each for each, _ in pool.gather(outputs, self._samples())])
             return {}
 
         events.on_begin("predict", {"steps": _count_steps(loader)})
@@ -309,6 +321,16 @@ class Model:
         owners = {".pdopt": self._optimizer, ".pdscaler": self._precision.scaler}
         return {suffix: owner for suffix, owner in owners.items() if owner is not None}
 
+    def _replicate(self) -> list[DataParallel]:
+        """In a job of several processes, have the gradients averaged from now on. A loss may have parameters too."""
+        if self._wrappers is None:
+            layers = [each for each in (self.network, self._loss) if isinstance(each, Layer) and get_world_size() > 1]
+            self._wrappers = [each if isinstance(each, DataParallel) else DataParallel(each) for each in layers]
+        return self._wrappers
+
+    def _samples(self) -> int:
+        return (*self._last_inputs[0][0], 1)[0]
+
     def _forward(self, mode: str, inputs: Any) -> list[Any]:
         self.mode = mode
         self.network.train() if mode == "train" else self.network.eval()
@@ -319,6 +341,14 @@ class Model:
 
     def _score(self, mode: str, inputs: Any, labels: Any) -> tuple[list[Tensor], list[Any]]:
         arguments = self._forward(mode, inputs) + _tensors(labels)
+        if self._pool is None:
+            return self._measure(arguments)
+        batches = self._pool.gather(arguments, self._samples())
+        scores, total = [self._measure(each) for each, _ in batches], sum(samples for _, samples in batches)
+        shares = [[loss.mean() * (n / total) for loss in own] for (own, _), (_, n) in zip(scores, batches, strict=True)]
+        return [functools.reduce(operator.add, each) for each in zip(*shares, strict=True)], scores[-1][1]
+
+    def _measure(self, arguments: list[Any]) -> tuple[list[Tensor], list[Any]]:
         losses = [] if self._loss is None else to_list(self._loss(*arguments))
         with no_grad():
             return losses, [metric.update(*_arrays(metric.compute(*arguments))) for metric in self._metrics]
@@ -346,7 +376,11 @@ class Model:
             return self._logs(self.eval_batch(*self._split(fields)))
 
         events.on_begin("eval", {"steps": _count_steps(loader, limit), "metrics": self._metrics_name()})
-        logs = self._run_one_epoch(loader, events, "eval", evaluate, limit)
+        self._pool = Pool.of(loader)
+        try:
+            logs = self._run_one_epoch(loader, events, "eval", evaluate, limit)
+        finally:
+            self._pool = None
         events.on_end("eval", logs)
         return logs
 

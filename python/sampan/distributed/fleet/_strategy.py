@@ -18,6 +18,9 @@ class DistributedStrategy:
     """How to divide a job and tune its communication. Assigning to one of the `*_configs` updates that dict."""
 
     hybrid_configs: dict[str, Any]
+    find_unused_parameters: bool
+    fuse_grad_size_in_MB: int
+    last_comm_group_size_MB: float
 
     def __init__(self) -> None:
         vars(self).update(

@@ -1,4 +1,4 @@
-"""Layers and ops that split weights or sequences over a group. In a group of one, each piece is the whole."""
+"""Layers and ops that split weights or sequences over a group. The group must be of one, so each piece is the whole."""
 
 from __future__ import annotations
 
@@ -6,14 +6,19 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from sampan._C import Tensor, ops
-from sampan.distributed._collectives import ReduceOp, barrier
-from sampan.distributed._group import Group, get_group, get_rank, get_world_size
+from sampan.distributed._data_parallel import average_gradients, sync_params_buffers
+from sampan.distributed._group import Group, _get_global_group, get_world_size, own_group, require_one
+from sampan.distributed._transfer import ReduceOp
 from sampan.nn import Layer
 from sampan.nn import functional as F
 
 
+def _require_whole(group: Group | None) -> None:
+    require_one(get_world_size(group), "the size of the group")
+
+
 def _c_concat(tensor: Tensor, group: Group | None = None) -> Tensor:
-    barrier(group)
+    _require_whole(group)
     return ops.assign(tensor)
 
 
@@ -47,17 +52,18 @@ def _c_lookup_table(
 def _c_softmax_with_cross_entropy(
     logits: Tensor, label: Tensor, group: Group | None = None, return_softmax: bool = False, ignore_index: int = -100
 ) -> Any:
-    barrier(group)
+    _require_whole(group)
     return F.softmax_with_cross_entropy(logits, label, ignore_index=ignore_index, return_softmax=return_softmax)
 
 
 class _Split(Layer):
     is_mp = False
+    rank, world_size = 0, 1
 
     def __init__(self, scope: str | None, group: Group | None, name: str | None) -> None:
         super().__init__(scope)
-        self.model_parallel_group, self._name = group or get_group(), name
-        self.rank, self.world_size = get_rank(group), get_world_size(group)
+        self.model_parallel_group, self._name = group or own_group(), name
+        _require_whole(self.model_parallel_group)
 
 
 class _Linear(_Split):
@@ -158,7 +164,7 @@ class ParallelCrossEntropy(_Split):
 
 def scatter(input: Tensor) -> Tensor:
     """Return this process's part of a sequence. In a group of one, gathering the parts is the same."""
-    return _c_concat(input)
+    return _c_concat(input, own_group())
 
 
 class ScatterOp:
@@ -180,8 +186,7 @@ def is_sequence_parallel_parameter(parameter: Any) -> bool:
 def register_sequence_parallel_allreduce_hooks(
     model: Layer, accumulation_steps: int, fuse_sequence_parallel_allreduce: bool
 ) -> None:
-    """Have the gradients of the marked parameters added up over the group."""
-    barrier()
+    """Have the gradients of the marked parameters added up over the group, which has no other member."""
 
 
 # Gradients and parameters
@@ -189,12 +194,16 @@ def register_sequence_parallel_allreduce_hooks(
 
 def fused_allreduce_gradients(parameter_list: Iterable[Tensor], hcg: Any) -> None:
     """Average the gradients over the job."""
-    barrier()
+    average_gradients(parameter_list, _get_global_group())
 
 
 def broadcast_dp_parameters(model: Layer, hcg: Any, fuse_params: bool = True) -> None:
-    """Give every process of a group the parameters of its first."""
-    barrier()
+    """Give every process the parameters and buffers of the first."""
+    sync_params_buffers(model)
+
+
+def broadcast_mp_parameters(model: Layer, hcg: Any, fuse_params: bool = True) -> None:
+    """The same, for the processes that split a model. This one has the whole of it."""
 
 
 def obtain_optimizer_parameters_list(optimizer: Any) -> list[Tensor]:

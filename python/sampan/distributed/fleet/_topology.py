@@ -2,10 +2,20 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
-from sampan.distributed._group import Group, _get_global_group, get_rank, get_world_size, require_one
+from sampan._errors import invalid
+from sampan.distributed._group import (
+    Group,
+    ParallelMode,
+    _get_global_group,
+    get_rank,
+    get_world_size,
+    own_group,
+    require_one,
+)
 
 _HYBRID_PARALLEL_GROUP = None
 
@@ -20,7 +30,8 @@ class CommunicateTopology:
     ) -> None:
         self._lengths = dict(zip(hybrid_group_names, dims, strict=False))
         for name, length in self._lengths.items():
-            require_one(length, f"the length of the axis {name!r}")
+            if name != "data":
+                require_one(length, f"the length of the axis {name!r}")
 
     def get_hybrid_group_names(self) -> list[str]:
         """Return the names of the axes."""
@@ -34,35 +45,51 @@ class CommunicateTopology:
 
     def world_size(self) -> int:
         """Return the number of processes."""
-        return get_world_size()
+        return math.prod(self._lengths.values())
 
 
 class HybridCommunicateGroup:
-    """This process's group, and its rank there, along each axis. In a job of one process all axes are alike."""
+    """This process's group, and its rank there, along each axis. The axis of data has the whole job."""
 
-    global_rank = stage_id = 0
-    nranks = 1
+    stage_id = 0
 
     def __init__(self, topology: CommunicateTopology, hybrid_configs: Any = None) -> None:
-        self._topo = topology
+        self._topo, self.global_rank, self.nranks = topology, get_rank(), get_world_size()
+        if topology.world_size() != self.nranks:
+            raise invalid(f"the degree of data parallelism is {topology.world_size()}, but the job has {self.nranks}")
 
     def topology(self) -> CommunicateTopology:
         """Return the axes."""
         return self._topo
 
-    def _group(self) -> Group:
+    def get_parallel_mode(self) -> int:
+        """Return how the work is divided."""
+        return ParallelMode.DATA_PARALLEL
+
+    def get_data_parallel_group(self) -> Group:
+        """Return the group of the whole job."""
         return _get_global_group()
 
-    def _rank(self) -> int:
-        return get_rank()
+    def get_global_rank(self) -> int:
+        """Return this process's number in the job."""
+        return self.global_rank
 
-    def _size(self) -> int:
-        return get_world_size()
+    def get_data_parallel_world_size(self) -> int:
+        """Return the number of processes."""
+        return self.nranks
 
-    get_data_parallel_group = get_model_parallel_group = get_pipe_parallel_group = _group
-    get_sharding_parallel_group = get_sep_parallel_group = _group
-    get_data_parallel_rank = get_model_parallel_rank = get_stage_id = _rank
-    get_sharding_parallel_rank = get_sep_parallel_rank = get_global_rank = _rank
-    get_data_parallel_group_src_rank = get_model_parallel_group_src_rank = get_sharding_parallel_group_src_rank = _rank
-    get_data_parallel_world_size = get_model_parallel_world_size = get_pipe_parallel_world_size = _size
-    get_sharding_parallel_world_size = get_sep_parallel_world_size = _size
+    def _alone(self) -> Group:
+        return own_group()
+
+    def _zero(self) -> int:
+        return 0
+
+    def _one(self) -> int:
+        return 1
+
+    get_model_parallel_group = get_pipe_parallel_group = get_sharding_parallel_group = get_sep_parallel_group = _alone
+    get_model_parallel_rank = get_stage_id = get_sharding_parallel_rank = get_sep_parallel_rank = _zero
+    get_data_parallel_group_src_rank = _zero
+    get_data_parallel_rank = get_model_parallel_group_src_rank = get_sharding_parallel_group_src_rank = get_global_rank
+    get_model_parallel_world_size = get_pipe_parallel_world_size = _one
+    get_sharding_parallel_world_size = get_sep_parallel_world_size = _one

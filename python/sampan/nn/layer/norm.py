@@ -12,7 +12,7 @@ from sampan._types import HALVES, parse_dtype
 from sampan.framework.dtype import get_default_dtype
 from sampan.framework.parameter import ParamAttr
 from sampan.nn import functional as F
-from sampan.nn.functional._window import is_channels_last
+from sampan.nn.functional._window import channels_first, channels_last, is_channels_last
 from sampan.nn.functional.norm import _as_matrix, _batch_norm, _largest_singular_value, _over_last_axes
 from sampan.nn.initializer import Constant, Normal
 from sampan.nn.layer._family import spatial
@@ -107,7 +107,7 @@ class BatchNorm3D(_BatchNormBase):
 
 
 class SyncBatchNorm(_BatchNormBase):
-    """A batch norm of any rank whose batch is that of all processes, which here is just this one's."""
+    """A batch norm of any rank whose batch, in training, is that of all the job's processes."""
 
     def __init__(
         self,
@@ -124,7 +124,14 @@ class SyncBatchNorm(_BatchNormBase):
     @aliases(input="x")
     def forward(self, input: Tensor) -> Tensor:
         """Return `input`, standardised."""
-        return super().forward(input)
+        from sampan.distributed import get_world_size
+        from sampan.distributed._batch_norm import learn_together
+
+        if not self.training or get_world_size() == 1:
+            return super().forward(input)
+        x = channels_first(input) if (last := is_channels_last(self._data_format)) else input
+        y = learn_together(x, self._mean, self._variance, self.weight, self.bias, self._momentum, self._epsilon)
+        return channels_last(y) if last else y
 
     @classmethod
     def convert_sync_batchnorm(cls, layer: Layer) -> Layer:

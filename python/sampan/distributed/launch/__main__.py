@@ -1,0 +1,4 @@
+from sampan.distributed.launch.main import launch
+
+if __name__ == "__main__":
+    launch()
