@@ -27,12 +27,15 @@ def refuse_use(use: str) -> NoReturn:
 
 
 class Splice:
-    """Any number of tensors of one type, or of numbers of one `kind`. It never changes."""
+    """Any number of tensors of one type, or of numbers of one `kind`. It never changes.
+
+    What a `While` block has put in an empty array in earlier rounds has no type until the block writes to it.
+    """
 
     _is_traced_value = True
 
-    def __init__(self, tensor: Tensor, kind: type | None) -> None:
-        self.tensor, self.kind = tensor, kind
+    def __init__(self, tensor: Tensor, kind: type | None, is_typed: bool = True) -> None:
+        self.tensor, self.kind, self.is_typed = tensor, kind, is_typed
         active().has_splices = True
 
     def _operand(self, *others: object) -> NoReturn:
@@ -90,6 +93,12 @@ class Varying:
 
     def _emit(self, op: str, *arguments: Any, result: Type) -> Tensor:
         return active().emit(op, pack(self.items, self.type), *arguments, result=result)
+
+    def expect(self, x: Tensor) -> None:
+        """Take items that have no type yet to be like `x`."""
+        if type(first := self.items[0]) is Splice and not first.is_typed:
+            self.type = Type.of(x)._replace(is_list=True)
+            self.items[0] = Splice(active().emit("list", [first.tensor], result=self.type), None)
 
     def length(self) -> Any:
         """Do `len()`."""

@@ -8,7 +8,9 @@ from typing import Any, TypeVar, cast
 
 from sampan import _C
 from sampan._C import Tensor, ops
-from sampan._tracing import either, same_shape
+from sampan._errors import invalid
+from sampan._tracing import either, is_symbolic, same_shape
+from sampan.tensor._symbolic import require
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -42,6 +44,10 @@ def aliases(**names: str) -> Callable[[F], F]:
 def _store(target: Tensor, result: Tensor) -> Tensor:
     """Give `target` the values of `result`, in its own memory if they fit."""
     fits = target.dtype is result.dtype and same_shape(target.shape, result.shape)
+    if is_symbolic(fits) and target._traced_shape != result._traced_shape:
+        # What a graph knows of a tensor cannot change on one path only.
+        require(fits, lambda: invalid("a tensor that is overwritten must keep the lengths that its graph knows"))
+        fits = True
     either(fits, lambda: _C.write(target, result), lambda: _C.replace(target, result))
     return target
 

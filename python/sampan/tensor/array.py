@@ -86,6 +86,7 @@ def array_write(x: Tensor, i: IntLike, array: list[Tensor] | None = None) -> lis
     position = pick(index < 0, index + length, index)
     if is_late and array:
         items = hooks.Varying(array)
+        items.expect(x)
         array[:] = [*items[:position], x, *items[position + 1 :]]
     else:
         array[slice(0, 0) if is_late else slice(position, position + 1)] = [x]
