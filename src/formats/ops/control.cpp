@@ -63,6 +63,12 @@ Tensors pop_item(const Call& call) {
   return {graph::make_list(rest), items[position]};
 }
 
+Tensor filled_items(const Call& call) {
+  Tensors items;
+  for (const Tensor& x : array_of(call, "input")) items.push_back(full(x.shape(), call.number("val"), x.dtype()));
+  return graph::make_list(items);
+}
+
 Tensor printed(const Call& call) {
   const Tensor& x = call["in"];
   const int64_t most = call.integer("summarize");
@@ -81,6 +87,7 @@ Tensors asserted(const Call& call) {
 
 const Translations kOps = {
     {"create_array(; dtype dtype=)", [](const Call& /*call*/) { return graph::make_list({}); }},
+    {"create_array_like(input; f32 val=0)", filled_items},
     {"array_length(x)", [](const Call& call) { return full({1}, array_of(call, "x").size(), DType::Int64); }},
     {"array_read(array, i)", [](const Call& call) { return read_item(call, "array", "i"); }},
     {"slice_array_dense(input, starts)", [](const Call& call) { return read_item(call, "input", "starts"); }},

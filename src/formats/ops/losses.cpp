@@ -43,6 +43,12 @@ Tensor binary_entropy(const Call& call) {
   return (label - 1) * at_least(log1p(-p), -100) - label * at_least(log(p), -100);
 }
 
+Tensor smoothed_entropy(const Call& call) {
+  const Tensor& p = call["input"];
+  const double epsilon = call.real("epsilon");
+  return (call["label"] - 1) * log(1 - p + epsilon) - call["label"] * log(p + epsilon);
+}
+
 Tensor logistic_loss(const Call& call) {
   const Tensor& x = call["x"];
   const Tensor& label = call["label"];
@@ -102,6 +108,7 @@ const Translations kOps = {
     {"nll_loss(input, label, weight?; i64 ignore_index=-100, str reduction=mean) -> out, total_weight",
      negative_likelihood},
     {"bce_loss(input, label)", binary_entropy},
+    {"log_loss(input, label; f32 epsilon)", smoothed_entropy},
     {"sigmoid_cross_entropy_with_logits(x, label, pos_weight?; bool normalize=false, i32 ignore_index=-100)",
      logistic_loss},
     {"huber_loss(input, label; f32 delta) -> out, residual", huber},
@@ -119,6 +126,7 @@ const UpgradeRules kRules = {
     {"softmax_with_cross_entropy", "cross_entropy_with_softmax(Logits)"},
     {"nll_loss", nullptr, [](Upgrade& op) { emit_scalar(op, "(X) -> Out, Total_weight"); }},
     {"bce_loss label_smooth sigmoid_cross_entropy_with_logits", "(X)"},
+    {"log_loss", "(Predicted, Labels) -> Loss"},
     {"huber_loss", "(X, Y)"},
     {"kldiv_loss", "(X, Target) -> Loss"},
     {"warpctc", "(Logits, Label, LogitsLength, LabelLength) -> Loss, WarpCTCGrad"},

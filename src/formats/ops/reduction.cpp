@@ -43,6 +43,13 @@ Tensor p_norm(const Call& call) {
                      call.flag("keepdim"));
 }
 
+Tensor limit_norms(const Call& call) {
+  const Tensor& x = call["x"];
+  const int64_t axis = call.integer("axis");
+  const Tensor norms = vector_norm(flatten(unsqueeze(move_axis(x, axis, 0), {-1}), 1), call.real("p"), {1}, false);
+  return x * along(reciprocal(at_least(norms / call.real("max_norm"), 1)), axis, x);
+}
+
 /// `neutral` is the total of nothing.
 Tensor running(const Call& call, Tensor (*scan)(const Tensor&, int64_t), bool is_flat, int64_t axis, double neutral) {
   const Tensor& given = call["x"];
@@ -86,6 +93,7 @@ const Translations kOps = {
     {"p_norm(x; f32 porder=2, i32 axis=-1, f32 epsilon=1e-12, bool keepdim=false, bool asvector=false)", p_norm},
     {"frobenius_norm(x, axis; bool keep_dim=false, bool reduce_all=false)",
      [](const Call& call) { return vector_norm(call["x"], 2, axes_unless_all(call), call.flag("keep_dim")); }},
+    {"renorm(x; f32 p, i32 axis, f32 max_norm)", limit_norms},
     {"dist(x, y; f32 p=2)",
      [](const Call& call) { return vector_norm(call["x"] - call["y"], call.real("p"), {}, false); }},
     {"squared_l2_norm(x)", [](const Call& call) { return reshape(squared_l2_norm(call["x"]), {1}); }},
@@ -119,7 +127,7 @@ const UpgradeRules kRules = {
     {"logsumexp p_norm dist", nullptr, [](Upgrade& op) { emit_scalar(op, "(X)"); }},
     {"frobenius_norm", nullptr, [](Upgrade& op) { emit_scalar(op, "(X, dim)"); }},
     {"trace", nullptr, [](Upgrade& op) { emit_scalar(op, "(Input)"); }},
-    {"cumsum cumprod logcumsumexp squared_l2_norm"},
+    {"cumsum cumprod logcumsumexp squared_l2_norm renorm"},
     {"cummax cummin", "(x) -> out, indices"},
 };
 

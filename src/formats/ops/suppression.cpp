@@ -90,12 +90,15 @@ Tensors suppress_by_class(const Call& call) {
 /// The factor by which each score falls. The boxes come best first.
 Tensor decay_of(const Call& call, const Tensor& boxes) {
   const double extra = call.flag("normalized") ? 0 : 1;
-  const Tensor rows = unsqueeze(boxes, {1});
-  const Tensors corners = {maximum(first_pair(rows), first_pair(boxes)),
-                           minimum(second_pair(rows), second_pair(boxes))};
-  const Tensor shared = area_of(concat(corners, -1), extra);
-  const Tensor overlaps =
-      lower_triangle(shared / at_least(area_of(rows, extra) + area_of(boxes, extra) - shared, 1e-30), -1);
+  // One side at a time, so that every op runs along whole rows.
+  const Tensors sides = unbind(assign(transpose(boxes, {1, 0})), 0);
+  const auto common = [&](const Tensor& low, const Tensor& high) {
+    const Tensor length = minimum(unsqueeze(high, {1}), high) - maximum(unsqueeze(low, {1}), low);
+    return fill_where(length < 0, 0, length + extra);
+  };
+  const Tensor shared = common(sides[0], sides[2]) * common(sides[1], sides[3]);
+  const Tensor areas = area_of(boxes, extra);
+  const Tensor overlaps = lower_triangle(shared / at_least(unsqueeze(areas, {1}) + areas - shared, 1e-30), -1);
   // A better box counts for less, the more it is itself hidden.
   const Tensor hidden = max(overlaps, {1});
   const Tensor factors = call.flag("use_gaussian")
