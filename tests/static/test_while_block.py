@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
+from sampan.static.nn.control_flow import While
 
 import sampan
 from sampan import static
-from sampan.static.nn.control_flow import While
 from sampan.tensor import array_length, array_read, array_write, create_array
 
 
