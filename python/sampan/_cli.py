@@ -13,6 +13,8 @@ usage: sampan run SCRIPT [ARGS...]      run a Paddle program on Sampan
        sampan run -m MODULE [ARGS...]   the same, for a module
        sampan run --profile [--trace FILE] ...
                                         the same, then print the time by op, and write a Chrome trace
+       sampan run --upgrade ...         the same, for a program that was written for Paddle 1.x
+       sampan upgrade PATH... [--write] show or apply what brings a Paddle 1.x program to Paddle 3.3
        sampan check PATH...             list the Paddle names that a project uses and Sampan lacks
        sampan inspect MODEL             show a saved model's inputs, outputs, parameters and ops
        sampan demo [OPTIONS...]         train an LSTM language model (see sampan demo --help)
@@ -46,13 +48,15 @@ def _prepare_to_report() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
 
 
-def _run(words: list[str], profile: bool = False, trace: str | None = None) -> None:
-    run: Callable[[str, list[str]], None]
+def _run(words: list[str], profile: bool = False, trace: str | None = None, upgrade: bool = False) -> None:
+    run: Callable[[str, list[str], bool], None]
     match words:
         case ["--profile", *rest]:
-            return _run(rest, True, trace)
+            return _run(rest, True, trace, upgrade)
         case ["--trace", file, *rest] if not file.startswith("-"):
-            return _run(rest, True, file)
+            return _run(rest, True, file, upgrade)
+        case ["--upgrade", *rest]:
+            return _run(rest, profile, trace, True)
         case ["-m", program, *arguments]:
             run = run_module
         case [program, *arguments] if not program.startswith("-"):
@@ -64,7 +68,7 @@ def _run(words: list[str], profile: bool = False, trace: str | None = None) -> N
             from sampan.profiler._process import profile_until_exit
 
             profile_until_exit(trace)
-        run(program, arguments)
+        run(program, arguments, upgrade)
 
 
 def _as_rank() -> AbstractContextManager[None]:
@@ -82,7 +86,7 @@ def _misuse() -> NoReturn:
 def main() -> None:
     """Carry out the command in `sys.argv`."""
     match sys.argv[1:]:
-        case ["-h" | "--help"] | ["run" | "check" | "inspect" | "info", "-h" | "--help"]:
+        case ["-h" | "--help"] | ["run" | "upgrade" | "check" | "inspect" | "info", "-h" | "--help"]:
             print(USAGE)
         case ["run", *words]:
             _run(words)
@@ -91,6 +95,13 @@ def main() -> None:
 
             _prepare_to_report()
             sys.exit(check(paths))
+        case ["upgrade", *words] if (paths := [word for word in words if word != "--write"]) and not any(
+            path.startswith("-") for path in paths
+        ):
+            from sampan._upgrade.command import main as upgrade
+
+            _prepare_to_report()
+            sys.exit(upgrade(paths, "--write" in words))
         case ["inspect", path] if not path.startswith("-"):
             from sampan._inspect import inspect
 

@@ -12,9 +12,10 @@ from typing import Any
 from sampan._alias import alias_paddle
 
 
-def run_script(path: str, arguments: list[str]) -> None:
-    """Do what `python path *arguments` does, with Sampan as `paddle`."""
+def run_script(path: str, arguments: list[str], upgrade: bool = False) -> None:
+    """Do what `python path *arguments` does, with Sampan as `paddle`. `upgrade` rewrites 1.x code on the way."""
     location = os.path.join(os.getcwd(), path)
+    upgrader = _upgrader() if upgrade else None
     if os.path.isdir(location) or _is_archive(location):
         _become_main([path, *arguments], "")
         sys.path[: _default_path_entries()] = [location]
@@ -27,14 +28,23 @@ def run_script(path: str, arguments: list[str]) -> None:
         print(f"sampan run: can't open file {location!r}: {error.strerror}", file=sys.stderr)
         sys.exit(2)
     namespace = _become_main([path, *arguments], os.path.dirname(os.path.realpath(location)))
-    namespace.update(__file__=location, __cached__=None, __loader__=loader)
-    _call(exec, _call(compile, source, location, "exec"), namespace)
+    upgraded = upgrader and upgrader.loader("__main__", location)
+    namespace.update(__file__=location, __cached__=None, __loader__=upgraded or loader)
+    _call(exec, _call(compile, upgraded.tree if upgraded else source, location, "exec"), namespace)
 
 
-def run_module(name: str, arguments: list[str]) -> None:
+def run_module(name: str, arguments: list[str], upgrade: bool = False) -> None:
     """Do what `python -m name *arguments` does, with Sampan as `paddle`."""
     _become_main(["-m", *arguments], os.getcwd())
+    if upgrade:
+        _upgrader(name)
     _call(_module_runner(), name)
+
+
+def _upgrader(main: str = "__main__") -> Any:
+    from sampan._upgrade.loader import Upgrader
+
+    return Upgrader(main).install()
 
 
 def _module_runner() -> Callable[..., object]:

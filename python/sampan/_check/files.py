@@ -15,7 +15,7 @@ SOURCE_LIMIT = 4 << 20
 NOTEBOOK_LIMIT = 128 << 20
 
 _NOT_SOURCE = {"__pycache__", "node_modules", "site-packages"}
-_OTHER_LANGUAGE = re.compile(r"\s*%%(?!time|capture|prun|(write)?file +\S+\.py\b)")
+OTHER_LANGUAGE = re.compile(r"\s*%%(?!time|capture|prun|(write)?file +\S+\.py\b)")
 _TIMED = re.compile(r"(?m)^([ \t]*)%time(?:it)? +(?!-)")
 _MAGIC = re.compile(r"(?m)^([ \t]*)(?:(?:\w+ *= *)?[!%](?:.*\\\n)*.*|\?.*|[\w.]+\?+$)")
 
@@ -44,11 +44,15 @@ def sources_under(path: str) -> Iterator[str | Unreadable]:
         children[:] = sorted(
             name
             for name in children
-            if name[0] != "." and name not in _NOT_SOURCE and not os.path.exists(f"{folder}/{name}/pyvenv.cfg")
+            if name[0] != "." and name not in _NOT_SOURCE and not _is_environment(f"{folder}/{name}")
         )
         wanted = (name for name in sorted(files) if name[0] != "." and name.lower().endswith((".py", ".ipynb")))
         yield from (os.path.join(folder, name) for name in wanted)
     yield from (Unreadable(error.filename, str(error.strerror)) for error in errors)
+
+
+def _is_environment(folder: str) -> bool:
+    return any(os.path.exists(f"{folder}/{mark}") for mark in ("pyvenv.cfg", "conda-meta", "bin/activate"))
 
 
 def parse(path: str) -> list[Parsed | Unreadable]:
@@ -72,9 +76,7 @@ def parse(path: str) -> list[Parsed | Unreadable]:
     if sum(map(len, sources.values())) > SOURCE_LIMIT:
         return [Unreadable(path, f"it has more than {SOURCE_LIMIT >> 20} MiB of code")]
     return [
-        _parse_cell(f"{path}:cell {number}", text)
-        for number, text in sources.items()
-        if not _OTHER_LANGUAGE.match(text)
+        _parse_cell(f"{path}:cell {number}", text) for number, text in sources.items() if not OTHER_LANGUAGE.match(text)
     ]
 
 

@@ -14,6 +14,10 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
+_FLUID = (
+    "paddle.fluid was Paddle 1.x: run this program with `sampan run --upgrade`, or rewrite it with `sampan upgrade`"
+)
+
 
 @functools.cache
 def _tables() -> dict[str, dict[str, Callable[[], Any]]]:
@@ -58,13 +62,14 @@ def attributes_of(module: str) -> Callable[[str], Any]:
     def look_up(name: str) -> Any:
         if name in (table := _tables().get(module, {})):
             return vars(sys.modules[module]).setdefault(name, table[name]())
-        if name.isidentifier() and (not name.startswith("_") or f"{module}.{name}" in _tables()):
+        if name.isidentifier() and name != "fluid" and (not name.startswith("_") or f"{module}.{name}" in _tables()):
             try:
                 return importlib.import_module(f"{module}.{name}")
             except ModuleNotFoundError as error:
                 if error.name != f"{module}.{name}":
                     raise
-        raise AttributeError(f"module {module!r} has no attribute {name!r}")
+        hint = f". {_FLUID}" if (module, name) == ("sampan", "fluid") else ""
+        raise AttributeError(f"module {module!r} has no attribute {name!r}{hint}")
 
     return look_up
 
@@ -99,6 +104,9 @@ class _Finder:
     def find_spec(cls, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         if name.startswith("sampan.") and name in _tables():
             return ModuleSpec(name, cls, is_package=True)  # type: ignore[arg-type]
+        # Only for an import: a program that asks `find_spec` which Paddle it has expects None.
+        if name in ("paddle.fluid", "sampan.fluid") and sys._getframe(2).f_code.co_name == "_find_and_load_unlocked":
+            raise ModuleNotFoundError(f"No module named 'paddle.fluid'. {_FLUID}")
         return None
 
     @staticmethod

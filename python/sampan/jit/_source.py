@@ -28,12 +28,11 @@ class Definition:
     node: Function
     scopes: _Scopes
     original: CodeType
-    lines: list[str]
 
     @functools.cached_property
     def words(self) -> set[str]:
         """Every name that the definition may use."""
-        return set(re.findall(r"\w+", "".join(self.lines[self.node.lineno - 1 : self.node.end_lineno])))
+        return set(re.findall(r"\w+", ast.unparse(self.node)))
 
     def compile(
         self, node: Function, *, free: Iterable[str] = (), imports: Iterable[str] = (), optimize: int = -1
@@ -66,10 +65,12 @@ def find(code: CodeType, module_globals: dict[str, Any]) -> tuple[Definition, Co
     """Return the definition of `code`, and what it compiles to. A file that was edited may no longer have one."""
     linecache.checkcache(code.co_filename)
     lines = linecache.getlines(code.co_filename, module_globals)
-    file = _parse("".join(lines))
+    # Under `sampan run --upgrade`, what runs is not what the file says.
+    tree = getattr(module_globals.get("__loader__"), "tree", None)
+    file = _File(tree.body) if isinstance(tree, ast.Module) else _parse("".join(lines))
     candidates = file.functions.get(code.co_name, [])
     for node, scopes in sorted(candidates, key=lambda found: abs(_first_line(found[0]) - code.co_firstlineno)):
-        definition = Definition(node, scopes, code, lines)
+        definition = Definition(node, scopes, code)
         try:
             if any("@pytest_ar" in inner.co_names for inner in codes_in(code)):
                 # Its asserts were compiled from other code, so look only for the names and constants of the rest.

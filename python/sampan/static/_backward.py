@@ -158,6 +158,8 @@ def append_update(optimizer: Optimizer, params_grads: Iterable[tuple[Tensor, Ten
 
     with _extending(pairs[params[0]], "apply_gradients") as program, program._training_only():
         rate_variable = learning_rate(inner, params[0].dtype)
+        if isinstance(inner._learning_rate, LRScheduler):
+            program.lr_scheduler = inner._learning_rate
         variables = [param for param in params if param._handle in lasting]
         for each in dict.fromkeys((inner, optimizer)):
             variables += _declare_state(each, params)

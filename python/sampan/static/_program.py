@@ -19,6 +19,7 @@ from sampan.static._scope import Scope, Stored, or_global
 
 if TYPE_CHECKING:
     from sampan._typing import DTypeLike
+    from sampan.optimizer.lr import LRScheduler
 
 _serial = itertools.count()
 _programs: weakref.WeakValueDictionary[int, Program] = weakref.WeakValueDictionary()
@@ -63,6 +64,7 @@ class Program:
 
     def __init__(self) -> None:
         self.random_seed = random._program_seed
+        self.lr_scheduler: LRScheduler | None = None  # That of the last optimizer that was added.
         self._trace = Trace("program")
         self._variables: dict[str, Tensor] = {}
         self._feeds: dict[int, Feed] = {}
@@ -115,6 +117,7 @@ class Program:
         clone._feeds, clone._starts, clone._outputs = self._feeds.copy(), self._starts.copy(), self._outputs
         if not for_test:
             clone._training, clone._updates = self._training.copy(), self._updates.copy()
+            clone.lr_scheduler = self.lr_scheduler
         clone._variables = {
             name: variable
             for name, variable in self._variables.items()
