@@ -147,8 +147,9 @@ def _end(event: str, status: int) -> NoReturn:
     if abort is not None:
         abort(status)
     if "MPI_LOCALRANKID" in os.environ and not _has_supervisor:
-        # MPICH's launcher ends the job for an unconnected rank only if a signal has killed it.
-        signal.raise_signal(signal.SIGKILL)
+        # MPICH's launcher ends the job for an unconnected rank only if a signal has killed it, and then it
+        # misses that rank's children.
+        (os.killpg if os.getpgrp() == os.getpid() else os.kill)(os.getpid(), signal.SIGKILL)
     os._exit(status)
 
 

@@ -92,6 +92,7 @@ void bind_interchange(nb::module_& module) {
     const Layout bytes{{x.numel() * x.item_size()}, {1}, x.layout().offset * x.item_size()};
     return lend<nb::memview>(Tensor(x.storage(), bytes, DType::UInt8), nb::dtype<uint8_t>());
   });
+  module.def("room_like", [](const Tensor& x) { return wrap(Tensor::empty(x.shape(), x.dtype())); });
   module.def("count_write", [](const Tensor& x) { x.storage()->bump_epoch(); });
 }
 

@@ -2,7 +2,6 @@
 
 import functools
 import os
-import signal
 import subprocess
 import sys
 import sysconfig
@@ -32,9 +31,8 @@ def finish(process):
         try:
             output = process.communicate(timeout=PATIENCE_SECONDS)[0]
         except subprocess.TimeoutExpired:
-            process.send_signal(signal.SIGTERM)
-            output = f"{process.communicate(timeout=30)[0]}\nThe job hung."
-            pytest.fail(output)
+            process.kill()
+            raise
     return process.returncode, output
 
 

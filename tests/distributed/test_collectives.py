@@ -174,6 +174,8 @@ def test_objects(rank, size):
     dist.all_gather_object(every := [], {"rank": rank, "text": "é" * 10_000 * rank, "x": tensor(rank)})
     assert [(each["rank"], len(each["text"])) for each in every] == [(r, 10_000 * r) for r in range(size)]
     assert_equal(every[1]["x"], sample(1))
+    dist.all_gather_object(ranks := [None] * size, rank), dist.all_gather_object(ranks, rank)
+    assert ranks == [*range(size)] * 2
     dist.broadcast_object_list(items := [rank, None], 1)
     dist.scatter_object_list(own := [], [[r] for r in range(size)] if rank == 1 else None, 1)
     assert (items, own) == ([1, None], [[rank]])

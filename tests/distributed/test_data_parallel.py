@@ -275,11 +275,12 @@ def test_recomputation_and_nested_passes(rank, size):
 
 @job.test
 def test_a_failed_pass_is_forgotten(rank, size):
-    model, reference = replica_and_reference(perceptron)
-    wrapper, hidden = paddle.DataParallel(model), model[0](paddle.ones([1, 4]))
-    hidden.register_hook(lambda _: 1 / 0)
+    model, reference = replica_and_reference(lambda: perceptron(400))
+    wrapper = paddle.DataParallel(model, comm_buffer_size=0, last_comm_buffer_size=0)
+    hook = model[0].weight.register_hook(lambda _: 1 / 0)
     with pytest.raises(ZeroDivisionError):
-        model[1:](hidden).sum().backward()
+        wrapper(paddle.ones([1, 4])).sum().backward()
+    hook.remove()
     model.clear_gradients()
     train(wrapper, share), train(reference)
     assert_same_state(model, reference)

@@ -8,9 +8,11 @@ import functools
 import importlib
 import math
 import os
+import re
 import time
 import weakref
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from sampan import _C, _rank
@@ -18,12 +20,18 @@ from sampan._errors import invalid
 
 NEEDS_EXTRA = "several processes need MPI: pip install 'sampan[mpi]', and also mpich if the machine has no MPI"
 
-_PIECE, _MESSAGE = range(2)  # MPI's tags, for a collective's part and for `send`.
+_MESSAGE, _LANES = 0, 32_000  # MPI's tag for `send`, and how many more it is sure to have.
 _STEP_BYTES = 96
 _SPIN_SECONDS, _NAP_SECONDS = 0.5, 0.0002
 
 # MPI uses a task's memory until it is finished, whether or not the program still has the task.
 pending: list[Task] = []
+
+
+def _unlink_shared_memory() -> None:
+    """MPICH leaves this file behind when a job fails, and a few of them fill a container's /dev/shm."""
+    for path in re.findall(rb"/dev/shm/mpich_shm_\w+$", Path("/proc/self/maps").read_bytes(), re.MULTILINE):
+        Path(path.decode()).unlink(missing_ok=True)
 
 
 class _Job:
@@ -50,14 +58,16 @@ class _Job:
         self.begun: collections.Counter[Hashable] = collections.Counter()
         self.ended: dict[int, collections.Counter[Hashable]] = {}
         self._share_machines()
+        _unlink_shared_memory()
         atexit.register(self._leave)
 
     def _share_machines(self) -> None:
         """Learn where the ranks are, and divide the threads among those that have the same cores."""
         host, cores, rank = os.uname().nodename, os.sched_getaffinity(0), self.world.rank
         places = self.world.allgather((host, cores))
+        self.hosts = [where for where, _ in places]
         neighbours = {other: theirs for other, (where, theirs) in enumerate(places) if where == host}
-        _rank.set_endpoints([where for where, _ in places], rank)
+        _rank.set_endpoints(self.hosts, rank)
         _rank.set_variables(rank, len(places), list(neighbours).index(rank), len(neighbours))
         if "OMP_NUM_THREADS" not in os.environ:
             sharers = sum(not cores.isdisjoint(theirs) for theirs in neighbours.values())
@@ -107,7 +117,7 @@ class Task:
         self._number = job().count(meeting[1]) if meeting else 0
         self._endings: list[Callable[[], object]] = []
         self._tensors: Sequence[_C.Tensor] = ()
-        self._is_collective = False
+        self._is_collective = self._is_urgent = False
         if requests:
             pending.append(self)
 
@@ -147,6 +157,7 @@ class Task:
             self._after.wait()
         start = time.monotonic()
         while not self.is_completed():
+            advance()
             # Data moves only while MPI is called, but a rank that is merely early should leave its core to others.
             if self._meeting is None or (waited := time.monotonic() - start) < _SPIN_SECONDS:
                 os.sched_yield()
@@ -164,6 +175,12 @@ class Task:
             raise TimeoutError(f"{self._what}: the ranks {list(ranks)} did not all come within {channel.timeout:g} s")
 
 
+def advance() -> None:
+    """Let MPI move data, and end the tasks whose ending begins a step that other ranks are waiting for."""
+    for task in [task for task in pending if task._is_urgent]:
+        task.is_completed()
+
+
 class Channel:
     """A communicator over some of the job's ranks, which all begin the same collectives on it in the same order."""
 
@@ -171,6 +188,7 @@ class Channel:
         self.ranks, self.timeout = tuple(ranks), timeout
         self.MPI, world = job().MPI, job().world
         self.comm = world.Create_group(world.group.Incl(self.ranks))
+        self.is_on_one_machine = len({job().hosts[rank] for rank in self.ranks}) == 1
         self._name = self.ranks, job().count(self.ranks)
         weakref.finalize(self, self.comm.free).atexit = False
 
@@ -189,10 +207,13 @@ class Channel:
 
         return Task([self.comm.Iallgather(own, every)], step, meeting=(self, self._name, self.ranks))._then(compare)
 
-    def trade(self, what: str, sent: Mapping[int, Any], received: Mapping[int, Any], after: Task | None = None) -> Task:
-        """Begin to send buffers to members, and to fill others from members."""
-        requests = [self.comm.Irecv([buffer, self.MPI.BYTE], peer, _PIECE) for peer, buffer in received.items()]
-        requests += [self.comm.Isend([buffer, self.MPI.BYTE], peer, _PIECE) for peer, buffer in sent.items()]
+    def trade(
+        self, what: str, sent: Mapping[int, Any], received: Mapping[int, Any], after: Task | None = None, lane: int = 0
+    ) -> Task:
+        """Begin to send buffers to members, and to fill others from members. Only trades in one `lane` are in order."""
+        tag = _MESSAGE + 1 + lane % _LANES
+        requests = [self.comm.Irecv([buffer, self.MPI.BYTE], peer, tag) for peer, buffer in received.items()]
+        requests += [self.comm.Isend([buffer, self.MPI.BYTE], peer, tag) for peer, buffer in sent.items()]
         return Task(requests, what, after, sizes=[len(buffer) for buffer in received.values()])
 
     def send(self, buffer: Any, peer: int) -> Task:

@@ -49,9 +49,10 @@ def _trade(step: str, group: Group, sent: Mapping[int, Any], senders: Iterable[i
 
 @for_members
 def all_gather_object(object_list: list[Any], obj: Any, group: Group | None = None) -> None:
-    """Fill `object_list` with every process's `obj`."""
+    """Add every process's `obj` to `object_list`, or put them in its place if it holds only None."""
     everyone = range((group := group or _get_global_group()).nranks)
-    object_list[:] = _trade("all_gather_object", group, dict.fromkeys(everyone, obj), everyone)
+    start = 0 if all(item is None for item in object_list) else len(object_list)
+    object_list[start:] = _trade("all_gather_object", group, dict.fromkeys(everyone, obj), everyone)
 
 
 def gathered(obj: Any, group: Group | None = None) -> list[Any]:

@@ -14,8 +14,8 @@ from sampan._C import Tensor, ops
 from sampan._types import INEXACT
 from sampan._types import dtype as DType
 from sampan.distributed._group import Group
-from sampan.distributed._mpi import Task
-from sampan.distributed._transfer import ReduceOp, Reduction, all_reducing, transfer
+from sampan.distributed._mean import begin_mean
+from sampan.distributed._mpi import Task, advance
 
 # A gradient of this size is a bucket by itself, and is reduced where it lies: packing it would cost more than it saves.
 _LARGE_BYTES = 2**19
@@ -45,19 +45,18 @@ def divide(parameters: Iterable[Tensor], limit: float, last_limit: float) -> lis
     return buckets[::-1]
 
 
-class _Mean:
-    """One bucket's reduction, under way. A parameter that has no gradient here counts as zero."""
+class _Bucket:
+    """One bucket's averaging, under way. A parameter that has no gradient here counts as zero."""
 
-    def __init__(self, parameters: Sequence[Tensor], group: Group) -> None:
+    def __init__(self, parameters: Sequence[Tensor], group: Group, number: int) -> None:
         self.parameters = parameters
         grads = [ops.full(x.shape, 0, x.dtype) if x.grad is None else x.grad for x in parameters]
         self.buffer = grads[0] if len(grads) == 1 else ops.concat([grad.flatten() for grad in grads], 0)
-        reduction = Reduction(ReduceOp.AVG, self.buffer.dtype, group.nranks)
-        self.task = transfer(group, all_reducing(reduction), targets=[self.buffer], reduction=reduction)
+        self.wait = begin_mean(self.buffer, group, number)
 
     def store(self, used: set[int]) -> None:
         """Wait, and give the mean to each parameter whose id is in `used`."""
-        self.task.wait()
+        self.wait()
         is_packed = len(self.parameters) > 1
         means = ops.split(self.buffer, [x._count for x in self.parameters], 0) if is_packed else [self.buffer]
         for x, mean in zip(self.parameters, means, strict=True):
@@ -74,8 +73,7 @@ class Round:
         self.buckets, self.group, self.buckets_group = buckets, group, buckets_group
         self.bucket_of = {id(x): number for number, bucket in enumerate(buckets) for x in bucket}
         self.missing = [set(map(id, bucket)) for bucket in buckets]
-        self.means: list[_Mean] = []
-        self.finished = 0
+        self.begun: list[_Bucket] = []
         # The buckets that got another gradient after they were begun, as they can from a nested pass.
         self.outdated = [False] * len(buckets)
         # A hook runs before its gradient is added to `.grad`, which is therefore ready only at the next hook.
@@ -86,30 +84,39 @@ class Round:
         if self.previous in self.bucket_of:
             self.missing[self.bucket_of[self.previous]].discard(self.previous)
         self.previous = key
-        while len(self.means) < len(self.buckets) and not self.missing[len(self.means)]:
-            self.means.append(_Mean(self.buckets[len(self.means)], self.buckets_group))
-        if (number := self.bucket_of.get(key, len(self.buckets))) < len(self.means):
-            self.means[number].task.wait()
+        while len(self.begun) < len(self.buckets) and not self.missing[len(self.begun)]:
+            self._begin_next()
+        if (number := self.bucket_of.get(key, len(self.buckets))) < len(self.begun):
+            self.begun[number].wait()
             self.outdated[number] = True
-        # MPI advances only while it is called.
-        while self.finished < len(self.means) and self.means[self.finished].task.is_completed():
-            self.finished += 1
+        advance()
+
+    def _begin_next(self) -> None:
+        self.buckets_group._buckets_begun += 1
+        self.begun.append(_Bucket(self.buckets[len(self.begun)], self.buckets_group, len(self.begun)))
+
+    def abandon(self) -> None:
+        """Leave MPI the memory that it may still be using, and give the parameters copies."""
+        for x in (x for bucket in self.begun for x in bucket.parameters):
+            x.grad = x.grad
 
     def finish(self) -> None:
         """Begin the buckets that are left, and wait for all."""
         parameters = [x for bucket in self.buckets for x in bucket]
-        layout = zlib.crc32(repr([(x._count, x.itemsize) for x in parameters]).encode())
-        step = f"the averaging of {len(parameters)} gradients (layout {layout:08x})"
+        # The ranks must have the same buckets, and have abandoned the same ones.
+        plan = self.buckets_group._buckets_begun - len(self.begun), [(x._count, x.itemsize) for x in parameters]
         channel = self.group._channel()
-        agreement = channel.agree(step)
-        self.means += [_Mean(bucket, self.buckets_group) for bucket in self.buckets[len(self.means) :]]
+        agreement = channel.agree(f"the averaging of {len(parameters)} gradients ({zlib.crc32(repr(plan).encode()):x})")
+        while len(self.begun) < len(self.buckets):
+            self._begin_next()
         agreement.wait()
         flags = bytearray([*(x.grad is not None for x in parameters), *self.outdated])
         Task([channel.comm.Iallreduce(channel.MPI.IN_PLACE, flags, channel.MPI.BOR)]).wait()
         used = set(itertools.compress(map(id, parameters), flags))
-        for mean, is_outdated in zip(self.means, flags[len(parameters) :], strict=True):
-            mean.task.wait()
-            (_Mean(mean.parameters, self.buckets_group) if is_outdated else mean).store(used)
+        for number, bucket in enumerate(self.begun):
+            bucket.wait()
+            is_outdated = flags[len(parameters) + number]
+            (_Bucket(bucket.parameters, self.buckets_group, number) if is_outdated else bucket).store(used)
 
 
 class Reducer:
@@ -159,6 +166,5 @@ def _end_pass(completed: bool) -> None:
     for reducer in _reducers.values():
         if reducer.is_in_pass:
             reducer.is_in_pass, reducer.is_wanted, reducer.round = False, None, None
-    for each in rounds:
-        if completed and each is not None:
-            each.finish()
+    for each in filter(None, rounds):
+        each.finish() if completed else each.abandon()

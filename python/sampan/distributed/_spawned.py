@@ -1,12 +1,12 @@
-"""What each rank of `spawn` runs: python -m sampan.distributed._spawned FOLDER."""
+"""What each rank of `spawn` runs."""
 
 import multiprocessing.spawn
 import os
 import pickle
-import sys
 
 from sampan import _rank
 
+FOLDER_VARIABLE = "_SAMPAN_SPAWN_DIR"
 CALL_FILE, REPORT_FILE = "call", "failures"
 
 
@@ -21,4 +21,4 @@ def _run(folder: str) -> None:
 
 
 if __name__ == "__main__":
-    _run(sys.argv[1])
+    _run(os.environ.pop(FOLDER_VARIABLE))

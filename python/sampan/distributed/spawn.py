@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import contextlib
 import pickle
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -46,24 +47,29 @@ class _Ranks:
         from sampan.distributed import _spawned
         from sampan.distributed._mpiexec import local_job
 
-        folder = tempfile.TemporaryDirectory(prefix="sampan-")
-        command, environment = local_job(count, [sys.executable, "-m", _spawned.__name__, folder.name])
+        command, environment = local_job(count, [sys.executable, "-m", _spawned.__name__])
         preparation = get_preparation_data("rank")
         preparation["authkey"] = bytes(preparation["authkey"])
         try:
-            Path(folder.name, _spawned.CALL_FILE).write_bytes(pickle.dumps(preparation) + pickle.dumps(call))
+            pickles = pickle.dumps(preparation) + pickle.dumps(call)
         except (AttributeError, RuntimeError, TypeError, pickle.PicklingError) as error:
-            folder.cleanup()
             raise invalid(f"spawn: func and args must be picklable: {error}", TypeError) from None
-        self._folder, self._report = folder, Path(folder.name, _spawned.REPORT_FILE)
-        self._failure = ""
+        self._folder = Path(tempfile.mkdtemp(prefix="sampan-"))
+        self._report, self._failure = self._folder / _spawned.REPORT_FILE, ""
+        (self._folder / _spawned.CALL_FILE).write_bytes(pickles)
+        environment[_spawned.FOLDER_VARIABLE] = str(self._folder)
         self.processes = [subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL)]
-        self._at_exit = self._stop if daemon else self.processes[0].wait
+        self._at_exit = self._end if daemon else self.join
         atexit.register(self._at_exit)
 
-    def _stop(self) -> None:
+    def _end(self) -> None:
+        """End the job if it is still running, and keep its first failure."""
         self.processes[0].terminate()
         self.processes[0].wait()
+        atexit.unregister(self._at_exit)
+        with contextlib.suppress(FileNotFoundError):
+            self._failure = self._report.read_text(encoding="utf-8").partition("\0")[0]
+        shutil.rmtree(self._folder, ignore_errors=True)
 
     def join(self, timeout: float | None = None) -> bool:
         """Wait for the job, raise if it failed, and return whether it has ended."""
@@ -72,12 +78,9 @@ class _Ranks:
         except subprocess.TimeoutExpired:
             return False
         except BaseException:
-            self._stop()
+            self._end()
             raise
-        atexit.unregister(self._at_exit)
-        with contextlib.suppress(FileNotFoundError):
-            self._failure = self._report.read_text(encoding="utf-8").partition("\0")[0]
-        self._folder.cleanup()
+        self._end()
         if status:
             raise RuntimeError(f"spawn: {self._failure or f'the job ended with exit status {status}'}")
         return True
