@@ -1,6 +1,7 @@
 """Arithmetic, comparisons and logic, element by element."""
 
 import paddle
+import paddle.nn.functional as F
 
 from .activate import activate
 from .marks import rule
@@ -187,3 +188,14 @@ def scale(x, scale=1.0, bias=0.0, bias_after_scale=True, act=None, name=None):
     """Multiply and add. As in Paddle 1.8, only a static graph applies `act`."""
     result = paddle.scale(x, scale=scale, bias=bias, bias_after_scale=bias_after_scale)
     return result if act is None or paddle.in_dynamic_mode() else activate(result, act)
+
+
+@rule("contrib.layers.fused_elemwise_activation", "contrib.fused_elemwise_activation")
+def fused_elemwise_activation(x, y, functor_list, axis=-1, scale=0.0, save_intermediate_out=True):
+    """Compute `binary(x, unary(y))` or `unary(binary(x, y))`, as the order of the two ops' names says."""
+    del save_intermediate_out  # It traded memory for time.
+    outer, inner = functor_list.split(",") if isinstance(functor_list, str) else functor_list
+    ops = {"elementwise_add": paddle.add, "elementwise_mul": paddle.multiply, "scale": lambda value: value * scale}
+    ops.update(relu=F.relu, sigmoid=F.sigmoid, tanh=paddle.tanh)
+    x, y = aligned(x, y, axis)
+    return ops[outer](x, ops[inner](y)) if outer.startswith("elementwise") else ops[outer](ops[inner](x, y))

@@ -25,8 +25,9 @@ RULES = {
 @rule("layers.affine_channel")
 def affine_channel(x, scale=None, bias=None, data_layout="NCHW", name=None, act=None):
     """Scale and shift each channel."""
-    shape = [-1] + [1] * (x.ndim - 2 if data_layout == "NCHW" else 0)
-    return activate(x * paddle.reshape(scale, shape) + paddle.reshape(bias, shape), act)
+    if data_layout == "NCHW" and x.ndim == 4:
+        scale, bias = paddle.reshape(scale, [-1, 1, 1]), paddle.reshape(bias, [-1, 1, 1])
+    return activate(x * scale + bias, act)
 
 
 @rule("layers.space_to_depth")

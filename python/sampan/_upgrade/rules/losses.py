@@ -40,8 +40,10 @@ def cross_entropy(input, label, soft_label=False, ignore_index=-100):
 @rule("layers.sigmoid_cross_entropy_with_logits")
 def sigmoid_cross_entropy_with_logits(x, label, ignore_index=-100, name=None, normalize=False):
     """Return each element's binary cross entropy. `normalize` divides by the number that are not ignored."""
+    if not label.stop_gradient:
+        label = detached(label)
     # F.binary_cross_entropy_with_logits has a wrong gradient where a logit is 0, as in a model that starts from zeros.
-    losses, counted = F.softplus(x) - x * detached(label), (label != ignore_index).astype(x.dtype)
+    losses, counted = F.softplus(x) - x * label, (label != ignore_index).astype(x.dtype)
     if normalize:
         counted = counted / paddle.clip(counted.sum(), min=1e-5)
     return losses * counted

@@ -1,14 +1,13 @@
-"""Recurrent cells, and loops over the steps of padded sequences."""
+"""Loops over the steps of padded sequences."""
 
 import copy
 
 import paddle
-import paddle.nn.functional as F
 
+from .cells import BasicGRUUnit, BasicLSTMUnit, suffixed
 from .creation import batch_shape_like, length_of
-from .elementwise import detached
+from .dropout import dropout
 from .marks import rule
-from .parameters import layer_name, parameter
 
 REPORTS = {
     "layers.DynamicRNN": (
@@ -111,103 +110,6 @@ class StaticRNN:
         return results[0] if len(results) == 1 else results
 
 
-@rule("layers.RNNCell")
-class RNNCell:
-    """The base of cells, which define `call(inputs, states)` and `state_shape`."""
-
-    def __call__(self, inputs, states, **kwargs):
-        return self.call(inputs, states, **kwargs)
-
-    def get_initial_states(self, batch_ref, shape=None, dtype="float32", init_value=0, batch_dim_idx=0):
-        """Return filled states, nested as `shape` is, for a batch as large as that of `batch_ref`."""
-        shape = self.state_shape if shape is None else shape
-        if not all(isinstance(length, int) for length in shape):
-            return [self.get_initial_states(batch_ref, each, dtype, init_value, batch_dim_idx) for each in shape]
-        batch = paddle.shape(paddle.utils.flatten(batch_ref)[0])[batch_dim_idx]
-        return paddle.full([batch, *(shape[1:] if shape[0] == -1 else shape)], init_value, dtype)
-
-
-def suffixed(attr, suffix):
-    """Return a ParamAttr whose name, if it has one, has a suffix."""
-    if getattr(attr, "name", None) is not None:
-        attr = copy.copy(attr)
-        attr.name += suffix
-    return attr
-
-
-@rule("layers.GRUCell")
-class GRUCell(RNNCell):
-    """A GRU cell with the gates and weights of Paddle 1.x, which are made when it is first called."""
-
-    def __init__(
-        self,
-        hidden_size,
-        param_attr=None,
-        bias_attr=None,
-        gate_activation=None,
-        activation=None,
-        dtype="float32",
-        name="GRUCell",
-    ):
-        self.hidden_size, self.state_shape = hidden_size, [hidden_size]
-        self._gate, self._activation = gate_activation or F.sigmoid, activation or paddle.tanh
-        self._options, self._weights = (layer_name(f"{name}/BasicGRUUnit"), param_attr, bias_attr, dtype), None
-
-    def call(self, inputs, states):
-        """Return the new state, as the output and as the state."""
-        if self._weights is None:
-            name, param_attr, bias_attr, dtype = self._options
-            rows, parts = (
-                inputs.shape[-1] + self.hidden_size,
-                {"_gate": 2 * self.hidden_size, "_candidate": self.hidden_size},
-            )
-            self._weights = [parameter(name, suffixed(param_attr, part), [rows, n], dtype) for part, n in parts.items()]
-            self._biases = [
-                parameter(name, suffixed(bias_attr, part), [n], dtype, is_bias=True) for part, n in parts.items()
-            ]
-        gates = self._gate(F.linear(paddle.concat([inputs, states], 1), self._weights[0], self._biases[0]))
-        reset, kept = paddle.split(gates, 2, axis=1)
-        candidate = F.linear(paddle.concat([inputs, reset * states], 1), self._weights[1], self._biases[1])
-        hidden = kept * states + (1 - kept) * self._activation(candidate)
-        return hidden, hidden
-
-
-@rule("layers.LSTMCell")
-class LSTMCell(RNNCell):
-    """An LSTM cell with the gates and weights of Paddle 1.x, which are made when it is first called."""
-
-    def __init__(
-        self,
-        hidden_size,
-        param_attr=None,
-        bias_attr=None,
-        gate_activation=None,
-        activation=None,
-        forget_bias=1.0,
-        dtype="float32",
-        name="LSTMCell",
-    ):
-        del gate_activation, activation  # Paddle 1.x ignored them.
-        self.hidden_size, self.state_shape = hidden_size, [[hidden_size], [hidden_size]]
-        self._forget_bias, self._weight = forget_bias, None
-        self._options = layer_name(f"{name}/BasicLSTMUnit"), param_attr, bias_attr, dtype
-
-    def call(self, inputs, states):
-        """Return the output, and the new hidden and cell states."""
-        hidden, cell = states
-        if self._weight is None:
-            name, param_attr, bias_attr, dtype = self._options
-            self._weight = parameter(
-                name, param_attr, [inputs.shape[-1] + self.hidden_size, 4 * self.hidden_size], dtype
-            )
-            self._bias = parameter(name, bias_attr, [4 * self.hidden_size], dtype, is_bias=True)
-        gates = F.linear(paddle.concat([inputs, hidden], 1), self._weight, self._bias)
-        entry, candidate, forget, output = paddle.split(gates, 4, axis=1)
-        cell = cell * F.sigmoid(forget + self._forget_bias) + F.sigmoid(entry) * paddle.tanh(candidate)
-        hidden = paddle.tanh(cell) * F.sigmoid(output)
-        return hidden, [hidden, cell]
-
-
 def at_time(x, time, axis):
     """Return one step of a sequence, for a time that is a tensor."""
     return paddle.gather(x, paddle.reshape(time, [1]), axis).squeeze(axis)
@@ -244,6 +146,12 @@ def scan(step, states, times):
     return values[: len(outputs)], values[len(outputs) :]
 
 
+def while_running(time, lengths, new, old):
+    """Return the new states of the sequences that have not ended, and the old ones of the others."""
+    runs = time < lengths.astype("int64")
+    return [paddle.where(paddle.reshape(runs, [-1] + [1] * (x.ndim - 1)), x, before) for x, before in zip(new, old)]
+
+
 @rule("layers.rnn")
 def rnn(cell, inputs, initial_states=None, sequence_length=None, time_major=False, is_reverse=False, **kwargs):
     """Run a cell over padded sequences. Return its outputs, and its states after each sequence's last step."""
@@ -256,8 +164,7 @@ def rnn(cell, inputs, initial_states=None, sequence_length=None, time_major=Fals
         latest["output"], latest["states"] = cell.call(nest_as(inputs, now), nest_as(first, states), **kwargs)
         new = flatten(latest["states"])
         if sequence_length is not None:
-            runs = time < sequence_length.astype("int64")
-            new = [paddle.where(paddle.reshape(runs, [-1] + [1] * (x.ndim - 1)), x, old) for x, old in zip(new, states)]
+            new = while_running(time, sequence_length, new, states)
         return flatten(latest["output"]), new
 
     times = paddle.arange(length_of(flatten(inputs)[0], axis))
@@ -266,44 +173,104 @@ def rnn(cell, inputs, initial_states=None, sequence_length=None, time_major=Fals
     return nest_as(latest["output"], outputs), nest_as(latest["states"], states)
 
 
-@rule("layers.gru_unit")
-def gru_unit(
+def run_stacks(stacks, input, initial, width, lengths, batch_first, between):
+    """Run a stack of units forward, and perhaps a second one backward. `between` is applied to each unit's output.
+
+    `initial` has None or a tensor for each kind of state, with a row for each unit: layer by layer, forward first.
+    """
+    axis, kinds, depth = int(batch_first), len(initial), len(stacks[0])
+    times, zeros = paddle.arange(length_of(input, axis)), paddle.zeros([length_of(input, 1 - axis), width], input.dtype)
+    rows = [None if x is None else paddle.reshape(x, [depth * len(stacks), -1, width]) for x in initial]
+    outputs, last = [], []
+    for direction, units in enumerate(stacks):
+
+        def step(time, states, units=units):
+            x, after = at_time(input, time, axis), []
+            for layer, unit in enumerate(units):
+                old = states[layer * kinds : (layer + 1) * kinds]
+                new = paddle.utils.flatten(unit(x, *old))
+                after += new if lengths is None else while_running(time, lengths, new, old)
+                x = between(after[-kinds])
+            return [x], after
+
+        first = [zeros if x is None else x[layer * len(stacks) + direction] for layer in range(depth) for x in rows]
+        (output,), states = scan(step, first, paddle.flip(times, 0) if direction else times)
+        outputs.append(paddle.flip(output, 0) if direction else output)
+        last.append(states)
+    finals = [
+        paddle.stack([states[n] for n in range(kind, depth * kinds, kinds) for states in last]) for kind in range(kinds)
+    ]
+    return paddle.moveaxis(paddle.concat(outputs, 2), 0, axis), *finals
+
+
+def unit_stacks(kind, name, num_layers, bidirectional, width, param_attr, bias_attr, *options):
+    """Make the units of each direction, with the names that Paddle 1.x gave their parameters."""
+    return [
+        [
+            kind(
+                f"{name}{part}_{n}",
+                width,
+                suffixed(param_attr, f"{way}_w_{n}"),
+                suffixed(bias_attr, f"{way}_b_{n}"),
+                *options,
+            )
+            for n in range(num_layers)
+        ]
+        for part, way in [("_layers", "_fw"), ("_reverse_layers", "_bw")][: 2 if bidirectional else 1]
+    ]
+
+
+@rule("contrib.layers.basic_gru", "contrib.basic_gru")
+def basic_gru(
     input,
-    hidden,
-    size,
+    init_hidden,
+    hidden_size,
+    num_layers=1,
+    sequence_length=None,
+    dropout_prob=0.0,
+    bidirectional=False,
+    batch_first=True,
     param_attr=None,
     bias_attr=None,
-    activation="tanh",
-    gate_activation="sigmoid",
-    origin_mode=False,
+    gate_activation=None,
+    activation=None,
+    dtype="float32",
+    name="basic_gru",
 ):
-    """Take one GRU step on an input that is already projected. Return the new state, the reset one, and the gates."""
-    del activation, gate_activation  # Paddle 1.x ignored them.
-    name, width = layer_name("gru_unit"), size // 3
-    # The two matrices lie one after the other in memory, and not side by side.
-    weights = paddle.flatten(parameter(name, param_attr, [width, size], input.dtype))
-    bias = parameter(name, bias_attr, [1, size], input.dtype, is_bias=True)
-    gate_weight, candidate_weight = (
-        part.reshape([width, -1]) for part in paddle.split(weights, [2 * width**2, width**2])
-    )
-    gates, candidate = paddle.split(input if bias is None else input + bias, [2 * width, width], axis=1)
-    gates = F.sigmoid(gates + hidden @ gate_weight)
-    update, reset = paddle.split(gates, 2, axis=1)
-    candidate = paddle.tanh(candidate + (reset * hidden) @ candidate_weight)
-    kept = update if origin_mode else 1 - update
-    return (
-        kept * hidden + (1 - kept) * candidate,
-        detached(reset * hidden),
-        detached(paddle.concat([gates, candidate], 1)),
-    )
+    """Run layers of GRU over padded sequences. Return the outputs, and the last states."""
+    options = hidden_size, param_attr, bias_attr, gate_activation, activation, dtype
+    stacks = unit_stacks(BasicGRUUnit, name, num_layers, bidirectional, *options)
+
+    def between(x):
+        return dropout(x, dropout_prob) if dropout_prob else x
+
+    return run_stacks(stacks, input, [init_hidden], hidden_size, sequence_length, batch_first, between)
 
 
-@rule("layers.lstm_unit")
-def lstm_unit(x_t, hidden_t_prev, cell_t_prev, forget_bias=0.0, param_attr=None, bias_attr=None, name=None):
-    """Take one LSTM step. Return the new hidden and cell states."""
-    layer, width, joined = layer_name("fc"), 4 * cell_t_prev.shape[1], paddle.concat([x_t, hidden_t_prev], 1)
-    weight = parameter(layer, param_attr, [joined.shape[1], width], x_t.dtype)
-    gates = F.linear(joined, weight, parameter(layer, bias_attr, [width], x_t.dtype, is_bias=True))
-    entry, forget, output, candidate = paddle.split(gates, 4, axis=1)
-    cell = cell_t_prev * F.sigmoid(forget + forget_bias) + F.sigmoid(entry) * paddle.tanh(candidate)
-    return paddle.tanh(cell) * F.sigmoid(output), cell
+@rule("contrib.layers.basic_lstm", "contrib.basic_lstm")
+def basic_lstm(
+    input,
+    init_hidden,
+    init_cell,
+    hidden_size,
+    num_layers=1,
+    sequence_length=None,
+    dropout_prob=0.0,
+    bidirectional=False,
+    batch_first=True,
+    param_attr=None,
+    bias_attr=None,
+    gate_activation=None,
+    activation=None,
+    forget_bias=1.0,
+    dtype="float32",
+    name="basic_lstm",
+):
+    """Run layers of LSTM over padded sequences. Return the outputs, and the last hidden and cell states."""
+    options = hidden_size, param_attr, bias_attr, gate_activation, activation, forget_bias, dtype
+    stacks = unit_stacks(BasicLSTMUnit, name, num_layers, bidirectional, *options)
+
+    def between(x):
+        return dropout(x, dropout_prob, dropout_implementation="upscale_in_train") if dropout_prob else x
+
+    return run_stacks(stacks, input, [init_hidden, init_cell], hidden_size, sequence_length, batch_first, between)
