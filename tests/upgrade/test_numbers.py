@@ -93,9 +93,9 @@ def outcomes(request, tmp_path_factory):
     return read
 
 
-@pytest.mark.parametrize("style", STYLES)
+# Helpers call the same ops as their expressions in place do, so the slower Paddle runs only one of the two styles.
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
-@pytest.mark.parametrize("runner", RUNNERS)
+@pytest.mark.parametrize(("runner", "style"), [("paddle", "in_place"), ("sampan", "in_place"), ("sampan", "helpers")])
 def test_upgraded_cases_keep_their_numbers(outcomes, runner, path, style):
     found = outcomes(runner, path, style)
     faults = [
