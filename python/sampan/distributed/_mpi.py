@@ -115,6 +115,7 @@ class Task:
         """
         self._requests, self._what, self._after, self._meeting, self._sizes = requests, what, after, meeting, sizes
         self._number = job().count(meeting[1]) if meeting else 0
+        self._statuses = [job().MPI.Status() for _ in requests] if sizes else None
         self._endings: list[Callable[[], object]] = []
         self._tensors: Sequence[_C.Tensor] = ()
         self._is_collective = self._is_urgent = False
@@ -137,8 +138,7 @@ class Task:
         return not self._requests
 
     def _test(self) -> bool:
-        MPI = job().MPI
-        statuses = [MPI.Status() for _ in self._requests] if self._sizes else None
+        MPI, statuses = job().MPI, self._statuses
         try:
             if not MPI.Request.Testall(self._requests, statuses):
                 return False

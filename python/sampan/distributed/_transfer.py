@@ -56,7 +56,7 @@ class Reduction:
     def finish(self, result: Tensor) -> None:
         """Do what MPI's operation has left undone."""
         if self.name == "AVG" and self.dtype in INEXACT:
-            result.scale_(1 / self.count)
+            ops.scale_(result, 1 / self.count, 0)
         elif self.name == "AVG":
             ops.copy_(result, abs(result) // self.count * result.sign())
 
