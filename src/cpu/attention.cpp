@@ -69,7 +69,7 @@ struct Problem {
       if (mask) {
         for (int64_t j = 0; j < seen; ++j) weights[j] += *added.at(row, j).data;
       }
-      softmax(weights, weights, seen, 1);
+      softmax(weights, weights, seen, 1, 0);
       std::fill(weights + seen, weights + n, T(0));
     }
   }

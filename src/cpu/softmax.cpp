@@ -1,6 +1,7 @@
 #include "cpu/softmax.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/parallel.h"
 #include "cpu/channels_last.h"
@@ -56,8 +57,11 @@ void for_each_label(const Tensor& logits, const Tensor& label, int64_t ignore_in
 }  // namespace
 
 void softmax(const Tensor& x, int64_t axis, Tensor& out) {
-  for_each_row(x, x, axis, out,
-               [](auto& kernels, auto* to, auto* row, auto*, int64_t n) { kernels.softmax(to, row, n, 1); });
+  // Paddle's floor, on which programs rely when they take the logarithm of a saturated or masked probability.
+  const double least = std::exp(-64.0);
+  for_each_row(x, x, axis, out, [=]<class T>(auto& kernels, T* to, auto* row, auto*, int64_t n) {
+    kernels.softmax(to, row, n, 1, static_cast<T>(least));
+  });
 }
 
 void log_softmax(const Tensor& x, int64_t axis, Tensor& out) {
@@ -90,7 +94,7 @@ void softmax_cross_entropy_grad(const Tensor& upstream, const Tensor& logits, co
                    if (target < 0) {
                      std::fill_n(result, n, T(0));
                    } else {
-                     kernels.softmax(result, logits.data<T>() + row * n, n, upstream.data<T>()[row]);
+                     kernels.softmax(result, logits.data<T>() + row * n, n, upstream.data<T>()[row], 0);
                      result[target] -= upstream.data<T>()[row];
                    }
                  });

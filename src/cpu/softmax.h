@@ -7,8 +7,8 @@ namespace sampan::cpu {
 /// The softmax family on one row of `n` adjacent numbers, compiled for each SIMD target.
 template <class T>
 struct SoftmaxKernels {
-  /// Stores `factor * softmax(x)`.
-  void (*softmax)(T* out, const T* x, int64_t n, T factor);
+  /// Stores `factor * softmax(x)`, where no number counts for less than `least` times the largest.
+  void (*softmax)(T* out, const T* x, int64_t n, T factor, T least);
   void (*log_softmax)(T* out, const T* x, int64_t n);
   /// Element `label` of `-log_softmax(x)`.
   T (*cross_entropy)(const T* x, int64_t n, int64_t label);

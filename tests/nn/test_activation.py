@@ -122,3 +122,14 @@ def test_float32_follows_float64_over_the_whole_range(expression, simd_target):
         y = build(expression, sampan, x=x)
         results.append([y.numpy(), sampan.grad(y, x)[0].numpy()])
     np.testing.assert_allclose(*results, rtol=1e-6, atol=1e-6, equal_nan=False)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_saturated_or_masked_softmax_has_a_finite_logarithm(dtype, axis, oracle):
+    def program(paddle):
+        x = paddle.to_tensor([[120, -90, 3], [0, -1e9, 70], [-np.inf, 2, 1]], dtype, stop_gradient=False)
+        logs = paddle.nn.functional.softmax(x, axis).log()
+        return logs, paddle.grad(logs.sum(), x)
+
+    oracle.agrees(program)

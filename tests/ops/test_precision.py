@@ -34,7 +34,11 @@ def test_softmax_is_accurate_down_to_subnormal_weights():
     scores = np.append(np.linspace(-18, -140, 5000), [-1e30, -np.inf])
     rows = np.full((len(scores), 70), -np.inf, "float32")
     rows[:, 0], rows[:, 1], rows[:, -1] = 0, scores, scores
-    assert_allclose(numbers(ops.softmax(copy_in(rows), 1)), np.exp(rows.astype("float64")), rtol=1.5e-7, atol=1.5e-45)
+    weights, x, count = np.exp(rows.astype("float64")), copy_in(rows), len(rows)
+    assert_allclose(numbers(ops.softmax(x, 1)), np.maximum(weights, np.exp(-64)), rtol=1.5e-7)
+    # Away from the label, this gradient is the softmax without its floor.
+    slopes = ops.softmax_cross_entropy_grad(ops.full([count], 1, "float32"), x, ops.full([count], 0, "int64"), -100)
+    assert_allclose(numbers(slopes)[:, 1:], weights[:, 1:], rtol=1.5e-7, atol=1.5e-45)
 
 
 @pytest.mark.parametrize("dtype", HALVES)

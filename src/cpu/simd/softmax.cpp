@@ -100,9 +100,12 @@ HWY_INLINE T log_of_total(const T* x, int64_t n, T top) {
 }
 
 template <class T>
-HWY_FLATTEN void softmax(T* out, const T* x, int64_t n, T factor) {
+HWY_FLATTEN void softmax(T* out, const T* x, int64_t n, T factor, T least) {
   const T total = total_weight(x, n, top_of(x, n), [=](auto v, Vec<T> weight) HWY_ATTR { v.store(out, weight); });
-  sweep<T>(0, n, [out, scale = Vec<T>(factor / total)](auto v) HWY_ATTR { v.store(out, v.load(out) * scale); });
+  sweep<T>(0, n, [out, scale = Vec<T>(factor / total), floor = Vec<T>(least)](auto v) HWY_ATTR {
+    const Vec<T> weight = v.load(out);
+    v.store(out, select(weight < floor, floor, weight) * scale);
+  });
 }
 
 template <class T>
