@@ -248,3 +248,12 @@ def test_model(exe, tmp_path):
     ours = fitted(False)
     sampan.disable_static()
     np.testing.assert_array_equal(ours, fitted(True))
+
+
+def test_a_clone_with_a_mapping_finds_its_variables_and_can_be_made_for_tests(exe):
+    dropped, mapping = nn.functional.dropout(static.data("x", [None, 3])), sampan.pir.IrMapping()
+    clone = static.default_main_program().clone(mapping)
+    clone.set_is_test_attr()
+    later = dropped * 2
+    assert (mapping.has(dropped), mapping.has(later)) == (True, False)
+    assert (exe.run(clone, {"x": X}, [mapping.look_up(dropped)])[0] == X).all()

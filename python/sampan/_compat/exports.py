@@ -255,7 +255,7 @@ EXPORTS = {
     "nn.utils.spectral_norm_hook": {"nn.utils._reparametrize": "SpectralNorm spectral_norm"},
     "nn.utils.transform_parameters": {"nn.utils": "parameters_to_vector vector_to_parameters"},
     "nn.utils.weight_norm_hook": {"nn.utils._reparametrize": "WeightNorm remove_weight_norm weight_norm"},
-    "pir": {"_compat.base": "Value", "static._program": "Block Operation Program"},
+    "pir": {"_compat.base": "Value", "static._program": "Block IrMapping Operation Program"},
     "random": {"framework.random": "initial_seed"},
     "profiler.profiler_statistic": {"profiler": "SortedKeys"},
     "reader.decorator": {

@@ -43,6 +43,8 @@ def upgrade(module: Module, inline: bool = True) -> Upgraded:
             code = rewrite(edits)
     except Refused as refusal:
         return Upgraded(source.text, [refusal.report])
+    except RecursionError:
+        return Upgraded(source.text, [Report(0, "it is nested too deeply", "split its longest expression")])
     return Upgraded(code, sorted([*source.problems, *edits.reports]), edits.rules, edits.helpers)
 
 

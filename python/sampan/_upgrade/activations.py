@@ -8,7 +8,7 @@ from sampan._upgrade.catalog import catalog
 from sampan._upgrade.edits import Edits
 from sampan._upgrade.inline import Inliner, Site
 from sampan._upgrade.scopes import last_name
-from sampan._upgrade.syntax import expression
+from sampan._upgrade.syntax import expression, is_plain
 
 # A class that names one of these may call its layers without naming them.
 _INDIRECT = {"children", "named_children", "sublayers", "named_sublayers", "_sub_layers", "getattr", "__dict__", "vars"}
@@ -24,13 +24,25 @@ def move_activations(edits: Edits) -> None:
             ) if calls := _only_uses(edits, target):
                 edits.expressions[node] = layer
                 for call in calls:
-                    applied = expression(
-                        "activate(x, act)", x=edits.expressions.get(call, call), act=ast.Constant(act.value)
-                    )
-                    assert isinstance(applied, ast.Call)
-                    edits.expressions[call] = (
-                        Inliner(Site(edits.written)).inline(catalog().definitions["activate"], applied) or call
-                    )
+                    edits.expressions[call] = _activated(edits, edits.expressions.get(call, call), act)
+
+
+def inline_layer_helpers(edits: Edits) -> None:
+    """Write `helper = LayerHelper(name, act="relu")` and `helper.append_activation(x)` as one call."""
+    for call in edits.module.calls.get("LayerHelper", []):
+        match call, edits.index.parent[call]:
+            case ast.Call(_, [_], [ast.keyword("act", act)]), ast.Assign([ast.Name(name)]) as assignment:
+                nodes = ast.walk(edits.index.scope[call].node)
+                uses = [edits.index.parent[node] for node in nodes if isinstance(node, ast.Name) and node.id == name]
+                match [edits.index.parent[use] for use in uses if use is not assignment]:
+                    case [ast.Call(ast.Attribute(_, "append_activation"), [x]) as use] if is_plain(act):
+                        edits.expressions[use] = _activated(edits, x, act)
+                        edits.substitute(assignment, [])
+
+
+def _activated(edits: Edits, x: ast.expr, act: ast.expr) -> ast.expr:
+    call = ast.Call(expression("legacy.activate"), [x, expression(ast.unparse(act))], [])
+    return Inliner(Site(edits.written)).inline(catalog().definitions["activate"], call) or call
 
 
 def _only_uses(edits: Edits, target: ast.Attribute) -> list[ast.Call]:

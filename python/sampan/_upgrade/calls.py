@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import contextlib
+from typing import TypeGuard
 
 from sampan._upgrade.catalog import Definition, catalog
 from sampan._upgrade.edits import Edits
@@ -12,8 +13,9 @@ from sampan._upgrade.modes import follows_process, layer_around, mode_of
 from sampan._upgrade.names import MODULES
 from sampan._upgrade.project import is_old_module
 from sampan._upgrade.scopes import FUNCTIONS, last_name
-from sampan._upgrade.syntax import constant, defaults, expression
+from sampan._upgrade.syntax import constant, defaults, expression, is_spread
 
+_HAD_NAMES = {"BatchNorm", "Conv2D", "Conv2DTranspose", "Conv3D", "Embedding", "GroupNorm", "LayerNorm", "Pool2D"}
 _NO_RULE = ("it is not part of the public API of 1.8, and has no rule", "rewrite this with Paddle's current API")
 
 
@@ -38,9 +40,33 @@ class Calls:
         elif name not in catalog().rules:
             self._removed(node, name, *catalog().reports.get(name, _NO_RULE))
         elif isinstance(parent, ast.Call) and parent.func is node:
-            self.apply(catalog().rules[name], name, parent, parent)
+            call = parent
+            if name == "layers.dropout" and (layer := self._switch(call)):
+                call = ast.Call(node, call.args, [*call.keywords, ast.keyword("layer", layer)])
+            if name.startswith("dygraph.") and name.split(".")[1] in _HAD_NAMES and self._is_name(call.args[:1]):
+                return self._named_layer(name, call)
+            self.apply(catalog().rules[name], name, parent, call)
         else:
             edits.expressions[node] = self._reference(catalog().rules[name], node, parent)
+
+    def _is_name(self, arguments: list[ast.expr]) -> bool:
+        match arguments:
+            case [ast.Constant(str()) | ast.JoinedStr() | ast.Call(ast.Attribute(_, "full_name"))]:
+                return True
+            case [ast.BinOp(left, _, right)]:
+                return self._is_name([left]) or self._is_name([right])
+        return any(last_name(each) in ("name_scope", "scope_name") for each in arguments)
+
+    def _named_layer(self, name: str, call: ast.Call) -> None:
+        """Translate a layer of 1.6, which took a name first, and found its input's size by itself."""
+        rest = ast.Call(call.func, call.args[1:], call.keywords)
+        if name == "dygraph.Embedding":
+            self.apply(catalog().definitions["EmbeddingOfColumn"], name, call, rest)
+        elif name in ("dygraph.Pool2D", "dygraph.BatchNorm"):
+            self.apply(catalog().rules[name], name, call, rest)
+        else:
+            advice = "put the input's size in the place of the name, and use the layer of paddle.nn"
+            self._removed(call.func, name, "in 1.6 this layer took a name, and no input size", advice)
 
     def _reference(self, rule: Definition, node: ast.expr, parent: ast.AST) -> ast.expr:
         """Translate a name that is not called here."""
@@ -81,18 +107,26 @@ class Calls:
         try:
             result = inliner.inline(rule, call)
         except Unsupported as why:
-            return self._removed(node.func, name, *why.args)
+            if name in catalog().rules:
+                return self._removed(node.func, name, *why.args)
+            return self.edits.report(node, f"{name}: {why.args[0]}", why.args[1])  # a method is simply missing
         for reason, advice in inliner.notes:
             self.edits.report(node, f"{name}: {reason}", advice)
+        if (
+            isinstance(rule.node, ast.FunctionDef)
+            and not (rule.node.args.kwarg or is_spread(call))
+            and inliner.arguments(rule, call) is None
+        ):
+            self.edits.report(node, f"{name}: these arguments do not fit its signature in 1.8", "correct them")
         for parameter in ignored(rule, call):
             self.edits.report(
                 node, f"{name}: `{parameter}` has no counterpart, and was left out", "check that it can go"
             )
         if result is not None and call is not node and ast.dump(result) == ast.dump(node):
             return
-        if isinstance(result, ast.Constant) and isinstance(parent := self.index.parent[node], ast.Expr):
+        if result is not None and _does_nothing(parent := self.index.parent[node], result):
             self.edits.substitute(parent, [])
-        elif result is not None and (self.inline or inliner.needs_site):
+        elif result is not None and self.inline:
             self.edits.expressions[node] = result
         elif call is node:
             self.edits.replace(node.func, f"legacy.{rule.name}")
@@ -135,7 +169,7 @@ class Calls:
         def is_taken(name: str) -> bool:
             return any(name in each.bindings and not self._is_old(each.bindings[name]) for each in scope.visible())
 
-        return Site(self.edits.written, self.dynamic, self._is_object, is_taken, lambda: self._switch(call))
+        return Site(self.edits.written, self.dynamic, self._is_object, is_taken)
 
     def _is_old(self, bindings: list[ast.AST]) -> bool:
         return all(self.project.old_name(binding) for binding in bindings)
@@ -164,3 +198,11 @@ class Calls:
         reason = "outside a Layer, dropout cannot follow a model's eval(), so it follows a global switch"
         self.edits.report(node, reason, "pass `training` in, or use nn.Dropout")
         return expression("legacy.Process")
+
+
+def _does_nothing(statement: ast.AST, value: ast.expr) -> TypeGuard[ast.stmt]:
+    """Tell whether a statement is idle once this is its value."""
+    match statement, value:
+        case ast.Assign([ast.Name(target)]), ast.Name(source):
+            return target == source
+    return isinstance(statement, ast.Expr) and isinstance(value, ast.Constant)

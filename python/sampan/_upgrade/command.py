@@ -37,6 +37,7 @@ def main(paths: Sequence[str], write: bool) -> int:
         print(f"sampan upgrade: there is no {missing[0]!r}", file=sys.stderr)
         return 2
     gc.set_threshold(100_000)  # the trees are many small objects, and nearly all of them stay
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), 4000))
     run = _Run(write)
     run.upgrade([Path(path) for path in paths])
     for line in run.reports:
@@ -58,7 +59,9 @@ class _Run:
         with tqdm(_upgrade_all(project), total=len(project.modules), unit="file", leave=False, disable=None) as results:
             done = list(zip((module.source for module in project.modules), results, strict=True))
         # The helpers come first: code that needs them is not written without them.
-        has_helpers = self._add_helpers(root / f"{HELPER}.py", {name for _, each in done for name in each.helper_names})
+        has_helpers = self._add_helpers(
+            project.home / f"{HELPER}.py", {name for _, each in done for name in each.helper_names}
+        )
         for source, upgraded in done:
             if upgraded.code != source.text and (has_helpers or not upgraded.helper_names):
                 self._change(source, upgraded.code)
@@ -113,7 +116,7 @@ def _upgrade_all(project: Project) -> Iterator[Upgraded]:
     if workers < 2 or "fork" not in multiprocessing.get_all_start_methods():
         yield from map(_upgrade_one, numbers)
         return
-    _ = catalog(), project.importers  # worked out once for all
+    _ = catalog(), project.importers, project.home  # worked out once for all
     with ProcessPoolExecutor(workers, multiprocessing.get_context("fork")) as pool:
         yield from pool.map(_upgrade_one, numbers, chunksize=4)
 

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from sampan._upgrade.folding import items
 from sampan._upgrade.project import Module
 from sampan._upgrade.scopes import FUNCTIONS, children, last_name
 from sampan._upgrade.syntax import UNKNOWN, argument, defaults, literal
 
-_DEEPEST = 60
+_DEEPEST = 50
 
 
 @dataclass(frozen=True)
@@ -43,19 +44,22 @@ class Flow:
 
     def __init__(self, module: Module) -> None:
         self.module, self.project, self.index = module, module.project, module.project.index
-        self._known: dict[ast.AST, Origins] = {}
+        self._known: dict[object, Origins] = {}
         self._depth = 0
 
     def origins(self, node: ast.AST | None) -> Origins:
         """Return what may have made the value of an expression or a binding."""
-        if node is None or self._depth > _DEEPEST:
-            return _UNSEEN
-        if node not in self._known:
-            self._known[node] = frozenset()  # ends a cycle
+        return _UNSEEN if node is None else self._once(node, partial(self._follow, node))
+
+    def _once(self, question: object, answer: Callable[[], Origins]) -> Origins:
+        if question not in self._known:
+            if self._depth > _DEEPEST:
+                return _UNSEEN
+            self._known[question] = frozenset()  # ends a cycle
             self._depth += 1
-            self._known[node] = self._follow(node)
+            self._known[question] = answer()
             self._depth -= 1
-        return self._known[node]
+        return self._known[question]
 
     def maker(self, origin: Origin) -> str:
         """Return the name of the 1.x function or class whose call an origin is, or nothing."""
@@ -98,13 +102,11 @@ class Flow:
         if not isinstance(binding, ast.alias):
             return self.origins(binding)
         origin = self.project.imported_from(binding)
-        if not isinstance(origin, Module) or self._depth > _DEEPEST:
+        if not isinstance(origin, Module):
             return _UNSEEN
         name = name if binding.name == "*" else binding.name
-        self._depth += 1
-        found = _union(self._bound(each, name) for each in self.project.globals_named(origin, name)[:1])
-        self._depth -= 1
-        return found
+        last = self.project.globals_named(origin, name)[:1]
+        return self._once((binding, name), lambda: _union(self._bound(each, name) for each in last))
 
     def _assigned(self, target: ast.AST) -> Origins:
         match parent := self.index.parent[target]:
@@ -181,12 +183,24 @@ class Flow:
             position -= 1
             name = owner.name if name == "__init__" else name
         default = defaults(signature).get(parameter.arg)
-        calls = self._callers(function) if name in ("forward", "__call__") else self._calls_named(name)
+        calls = self._callers(function) if name in ("forward", "__call__") else self._calls_through_aliases(name)
         found = _union(self.origins(argument(call, position, parameter.arg) or default) for call in calls)
         return found if calls else _UNSEEN
 
     def _calls_named(self, name: str) -> list[ast.Call]:
         return [call for module in self.module.related for call in module.calls.get(name, [])]
+
+    def _calls_through_aliases(self, name: str) -> list[ast.Call]:
+        """Return the calls of a function, with those of its other global names and of its `partial` forms."""
+        found = self._calls_named(name)
+        for statement in (each for module in self.module.related for each in module.tree.body):
+            match statement:
+                case ast.Assign([ast.Name(alias)], ast.Name(original)) if original == name:
+                    found += self._calls_named(alias)
+                case ast.Assign([ast.Name(alias)], ast.Call(maker, [ast.Name(original), *given], keywords)):
+                    for call in self._calls_named(alias) if (last_name(maker), original) == ("partial", name) else []:
+                        found.append(ast.Call(call.func, [*given, *call.args], [*call.keywords, *keywords]))
+        return found
 
     def _callers(self, forward: ast.FunctionDef) -> list[ast.Call]:
         """Return the calls of a class's instances, under the names to which they are first assigned."""
@@ -218,7 +232,8 @@ class Flow:
         match call:
             case ast.Call(ast.Attribute(owner, "run")):
                 makers = self.makers(owner)
-                position = 0 if "ParallelExecutor" in makers else 2 if "Executor" in makers else len(call.args)
+                is_executor = "Executor" in makers or (not makers and "exe" in last_name(owner).lower())
+                position = 0 if "ParallelExecutor" in makers else 2 if is_executor else len(call.args)
                 return argument(call, position, "fetch_list")
         return None
 
@@ -244,10 +259,7 @@ class Flow:
 
     def items(self, origins: Origins, index: object = None) -> Origins:
         """Return what may have made one item of a container, or any item if `index` is None."""
-        self._depth += 1
-        found = _UNSEEN if self._depth > _DEEPEST else _union(self._items(origin, index) for origin in origins)
-        self._depth -= 1
-        return found
+        return _union(self._once((origin, repr(index)), partial(self._items, origin, index)) for origin in origins)
 
     def _items(self, origin: Origin, index: object) -> Origins:
         match origin:

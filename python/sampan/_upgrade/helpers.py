@@ -79,7 +79,7 @@ def _text(definition: Definition) -> str:
                         put(node, "pass\n" if len(block) == 1 else "")
     first = min(node.lineno for node in [definition.node, *decorators])
     text = "".join(lines[number] for number in range(first, (definition.node.end_lineno or 0) + 1))
-    return re.sub(r"  # (fmt: skip|noqa.*)", "", text).replace("calling_layer()", "None")
+    return re.sub(r"  # (fmt: skip|noqa.*)", "", text)
 
 
 def helper_file(names: Iterable[str], existing: str = "") -> str:

@@ -10,13 +10,13 @@ from sampan._upgrade.catalog import in_fluid
 from sampan._upgrade.edits import Edits
 from sampan._upgrade.helpers import HELPER
 from sampan._upgrade.project import Module
-from sampan._upgrade.scopes import FUNCTIONS, start
+from sampan._upgrade.scopes import FUNCTIONS, Scope, start
 from sampan._upgrade.sources import Notebook
 from sampan._upgrade.syntax import statement
 
 # The modules that rules name, in the order in which they are imported.
 MODULES = {
-    "math": "math", "os": "os", "np": "numpy", "paddle": "paddle", "nn": "paddle.nn",
+    "contextlib": "contextlib", "math": "math", "os": "os", "np": "numpy", "paddle": "paddle", "nn": "paddle.nn",
     "F": "paddle.nn.functional", "legacy": HELPER,
 }  # fmt: skip
 
@@ -64,7 +64,7 @@ class Imports:
         if static:
             self._want("paddle", self.module.tree.body[-1], "paddle", at_top=True)
         for anchor, wanted in self._wanted.items():
-            lines = [line for name in MODULES if name in wanted for line in self._importing(name, names[name])]
+            lines = [line for name in MODULES if name in wanted for line in self._importing(name, names[name], anchor)]
             self._put(anchor, [statement(line) for line in dict.fromkeys(lines)])
         if static:
             self._put(last, [statement("paddle.enable_static()")])
@@ -99,15 +99,24 @@ class Imports:
 
     def _want(self, name: str, place: ast.AST, spelled: str, at_top: bool = False) -> None:
         scopes = [self.module.top] if at_top else list(self.index.scope[place].visible())
-        for scope in scopes:
-            for binding in scope.bindings.get(spelled, []):
-                if not self._is_old(binding) and start(binding) < start(place) and self._always_runs(binding):
-                    return
+        if self._has(spelled, place, scopes):
+            return
+        for scope in scopes[:-1]:
+            if isinstance(scope.node, ast.FunctionDef) and not all(map(self._is_old, scope.bindings.get(spelled, []))):
+                self._wanted[scope.node.body[0]].add(name)  # an import further down makes the name local
+                return
         anchors = [each for each in self._removed if self.index.scope[each] in scopes and start(each) <= start(place)]
         around = set(self.index.ancestors(place))
         sure = [each for each in anchors if self._is_global(each) or (self.index.parent[each] in around and not at_top)]
         guarded = [each for each in anchors if isinstance(self.index.parent[each], ast.Try)]
         self._wanted[next(iter(sure + guarded), self._last_import())].add(name)
+
+    def _has(self, name: str, place: ast.AST, scopes: list[Scope] | None = None) -> bool:
+        """Tell whether a name is surely imported before a place, in the innermost scope that binds it."""
+        for scope in scopes or self.index.scope[place].visible():
+            if kept := [binding for binding in scope.bindings.get(name, []) if not self._is_old(binding)]:
+                return any(start(binding) < start(place) and self._always_runs(binding) for binding in kept)
+        return False
 
     def _always_runs(self, binding: ast.AST) -> bool:
         holder = self.index.parent[self.index.statement(binding)]
@@ -131,25 +140,28 @@ class Imports:
     def _imports_after(self, node: ast.stmt) -> bool:
         return any(self._is_global(each) and start(each) > start(node) for each in self._removed[:1])
 
-    def _importing(self, name: str, spelled: str) -> list[str]:
+    def _importing(self, name: str, spelled: str, anchor: ast.stmt) -> list[str]:
         path = MODULES[name]
         plain = f"import {path}" if spelled == path else f"import {path} as {spelled}"
-        return self._importing_helper(plain) if name == "legacy" and not self.in_memory else [plain]
+        return self._importing_helper(plain, anchor) if name == "legacy" and not self.in_memory else [plain]
 
-    def _importing_helper(self, plain: str) -> list[str]:
-        root, path = self.project.root, self.module.path
-        scripts = [user for user in self.module.users if user.is_script]
-        if scripts and all(script.path.parent == root for script in scripts):
+    def _importing_helper(self, plain: str, anchor: ast.stmt) -> list[str]:
+        """Import the helper file plainly if its folder is sure to be on `sys.path`, or else as a sibling, or add it."""
+        home, path, users = self.project.home, self.module.path, self.module.users
+        depth = len(path.relative_to(home).parts)
+        searched = {folder for user in users for folder in user.found_from}
+        searched |= {path.parent} if self.module.is_script else set()
+        scripts = {user.path.parent for user in users if user.is_script}
+        is_package = [os.path.isfile(folder / "__init__.py") for folder in path.parents[:depth]]
+        if {home} in (scripts, searched) or (not searched and not is_package[-1] and all(is_package[:-1])):
             return [plain]
-        depth = len(path.relative_to(root).parts)
-        if not scripts and all(os.path.isfile(folder / "__init__.py") for folder in path.parents[:depth]):
+        if all(is_package) and not any(folder.is_relative_to(home) for folder in searched):
             return [f"from {'.' * depth} {plain}"]
-        if depth == 1 and all(script.path.parent == root for script in scripts):
-            return [plain]
-        up = "/".join([".."] * (depth - 1)) or "."
-        if isinstance(self.module.source, Notebook):
-            return ["import sys", f"sys.path.append({up!r})", plain]
-        return ["import os", "import sys", f"sys.path.append(os.path.join(os.path.dirname(__file__), {up!r}))", plain]
+        up = repr("/".join([".."] * (depth - 1)) or ".")
+        is_notebook = isinstance(self.module.source, Notebook)
+        needed = [name for name in (["sys"] if is_notebook else ["os", "sys"]) if not self._has(name, anchor)]
+        folder = up if is_notebook else f"os.path.join(os.path.dirname(__file__), {up})"
+        return [*(f"import {name}" for name in needed), f"sys.path.append({folder})", plain]
 
 
 def _is_docstring(node: ast.stmt) -> bool:

@@ -20,6 +20,7 @@ from sampan._upgrade.syntax import UNKNOWN, bind, constant, defaults, expression
 HARMLESS = {"name", "use_cudnn", "force_cpu", "inplace", "use_mkldnn"}
 
 _PACKAGES = {"paddle": "", "nn": ".nn", "F": ".nn.functional"}
+_MOST = 4  # calls in a result, and arguments in its call of a helper
 _Names = dict[str, ast.expr]
 
 
@@ -35,7 +36,6 @@ class Site:
     dynamic: bool | None = None
     is_object: Callable[[ast.expr], bool] = lambda node: False
     is_taken: Callable[[str], bool] = lambda name: False
-    layer: Callable[[], ast.expr | None] = lambda: None  # what knows whether the call is training
 
 
 class Inliner:
@@ -44,7 +44,6 @@ class Inliner:
     def __init__(self, site: Site) -> None:
         self.site = site
         self.notes: list[tuple[str, str]] = []
-        self.needs_site = False  # the helper would know less than the rule did here
         self._stuck = self._doubtful = False
         self._running: list[Definition] = []
         self._named: set[ast.expr] = set()  # the arguments that the user gave by keyword
@@ -142,9 +141,6 @@ class Inliner:
                 return constant(self.site.dynamic)
             case ast.Call(ast.Name("surely"), [test]):
                 return constant(truth(self.evaluate(test, names)) is True)
-            case ast.Call(ast.Name("calling_layer")):
-                self.needs_site = True
-                return self.site.layer() or constant(None)
             case ast.Lambda() | ast.ListComp() | ast.GeneratorExp() | ast.DictComp() | ast.SetComp():
                 return self._scope(node, names)
             case ast.JoinedStr() | ast.NamedExpr() | ast.Yield():
@@ -211,9 +207,15 @@ class Inliner:
         result.keywords.sort(key=lambda each: min(map(start, self._written_in(each)), default=(1 << 30, 0)))
 
     def _reads_well(self, result: ast.expr) -> bool:
-        """One call of the rule's own helper is better than a long call of another."""
-        calls = (part for part in self._walk(result) if isinstance(part, ast.Call) and part not in self.site.written)
-        return all(len(call.args + call.keywords) <= 4 for call in calls if _is_helper(call.func))
+        """One call of the rule's own helper is better than a long expression, or a long call of another helper."""
+        parts = Counter(self._walk(result))
+        own = [part for part in parts if part not in self.site.written]
+        calls = [part for part in own if isinstance(part, ast.Call)]
+        if len(calls) > _MOST or any(isinstance(part, COMPREHENSIONS) for part in own):
+            return False
+        if any(count > 2 and isinstance(part, ast.BinOp) for part, count in parts.items()):
+            return False
+        return all(len(call.args + call.keywords) <= _MOST for call in calls if _is_helper(call.func))
 
     def _keeps_effects(self, result: ast.expr, call: ast.Call) -> bool:
         """Tell whether what was computed once still is, in the same order, and whether builtins are within reach."""

@@ -68,7 +68,7 @@ class Upgrader:
         try:
             module = self._module(Path(location).resolve(), name in self._main)
             edits = module and plan(module, in_memory=True)
-        except Refused:  # Python has its own words for that
+        except (Refused, RecursionError):  # Python has its own words for that
             return None
         for report in sorted(edits.reports) if edits else []:
             print(f"{location}:{report.line}: {report.reason}; {report.advice}", file=sys.stderr)
@@ -83,7 +83,7 @@ class Upgrader:
         is_installed = "site-packages" in path.parts
         if path.is_relative_to(_OWN) or (path.is_relative_to(sysconfig.get_path("stdlib")) and not is_installed):
             return None
-        if not is_main and b"paddle" not in path.read_bytes():
+        if is_installed and not is_main and b"paddle" not in path.read_bytes():
             return None
         project = Project(path.parent, [read(path)])
         project.modules[0].is_script = is_main

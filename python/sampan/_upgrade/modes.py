@@ -51,8 +51,10 @@ def _is_new(path: str) -> bool:
 
 def mode_of(module: Module) -> bool | None:
     """Return True if a module only ever runs in dynamic mode, False if only in static mode, and otherwise None."""
-    static, dynamic = any_uses(module.related, _STATIC), any_uses(module.related, _SWITCHES)
-    return None if static == dynamic else dynamic
+    if not any_uses(module.related, _STATIC):
+        return any_uses(module.related, _SWITCHES) or None
+    names = (name for other in module.related for name in other.old_names)
+    return None if any(name.startswith("dygraph.") or name in _SWITCHES for name in names) else False
 
 
 def starts_static(module: Module) -> bool:

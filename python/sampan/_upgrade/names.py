@@ -96,9 +96,9 @@ PUBLIC = {
 MODULES = {
     *PUBLIC,
     *"""
-    backward compiler contrib contrib.layers contrib.mixed_precision core core.VarDesc core.VarDesc.VarType data_feeder
-    dataloader dataset dygraph_grad_clip executor framework incubate input install_check layer_helper metrics
-    parallel_executor param_attr profiler reader transpiler unique_name
+    average backward compiler contrib contrib.layers contrib.mixed_precision core core.VarDesc core.VarDesc.VarType
+    data_feeder dataloader dataset dygraph_grad_clip executor framework incubate input install_check layer_helper
+    metrics parallel_executor param_attr profiler reader transpiler unique_name
     dygraph.base dygraph.checkpoint dygraph.container dygraph.dygraph_to_static dygraph.jit dygraph.layers
     dygraph.dygraph_to_static.program_translator dygraph.learning_rate_scheduler dygraph.nn dygraph.parallel
     layers.control_flow layers.detection layers.distributions layers.io layers.learning_rate_scheduler layers.loss

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from sampan._upgrade import beta, modes
-from sampan._upgrade.activations import move_activations
+from sampan._upgrade.activations import inline_layer_helpers, move_activations
 from sampan._upgrade.calls import Calls
 from sampan._upgrade.edits import Edits
 from sampan._upgrade.graphs import repair_graphs
@@ -38,6 +38,7 @@ def plan(module: Module, *, inline: bool = True, in_memory: bool = False) -> Edi
     if is_beta or modes.is_old(module):
         translate_methods(calls)
         move_activations(edits)
+        inline_layer_helpers(edits)
         repair_graphs(edits, ranks)
         Scalars(edits, ranks).repair()
     if modes.is_old(module):

@@ -11,6 +11,7 @@ from typing import Any
 from sampan._upgrade.syntax import mapped
 
 WIDTH = 100
+_SPARE = 20  # a call that has lost arguments goes onto one line if it leaves this much room
 
 _LEVELS: list[Any] = [
     (ast.NamedExpr, ast.Yield), ast.Lambda, ast.IfExp, ast.Or, ast.And, ast.Not, ast.Compare, ast.BitOr, ast.BitXor,
@@ -52,6 +53,11 @@ class Layout:
     room: int = WIDTH
     indent: str = "    "
 
+    @property
+    def comments(self) -> bool:
+        """Whether there are comments between the arguments."""
+        return any("#" in space for space in [*self.gaps.values(), self.tail])
+
 
 def shifted(space: str, by: int) -> str:
     """Move the line that a space leads to."""
@@ -81,6 +87,14 @@ class Printer:
         texts = [self._plain(part) for part in parts]
         gaps = self._gaps(parts, layout, len(before) + 1)
         used = len(before.rpartition("\n")[2]) + 1
+        flat = f"{before}({', '.join(texts)}){after}"
+        if (
+            len(parts) < len(layout.gaps)
+            and len(flat) <= layout.room - _SPARE
+            and "\n" not in flat
+            and not layout.comments
+        ):
+            return flat
         if not any("\n" in text for text in [*gaps, *texts]):
             if used + len(", ".join(texts) + after) > layout.room and len(texts) > 1:
                 gaps = self._filled(texts, layout)

@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from sampan._upgrade.catalog import catalog, in_fluid, old_name, star_exports
+from sampan._upgrade.helpers import HELPER
 from sampan._upgrade.names import MODULES
 from sampan._upgrade.scopes import COMPREHENSIONS, Index, Scope, children, last_name
 from sampan._upgrade.sources import Refused, Source, read
@@ -20,6 +21,7 @@ class Module:
 
     def __init__(self, project: Project, source: Source) -> None:
         self.project, self.source, self.path, self.tree = project, source, source.path, source.tree
+        self.found_from: set[Path] = set()  # the folders that its importers expect on `sys.path`
 
     @cached_property
     def nodes(self) -> list[ast.AST]:
@@ -142,6 +144,15 @@ class Project:
                 found[imported].append(module)
         return dict(found)
 
+    @cached_property
+    def home(self) -> Path:
+        """The folder of the helper file: the package that holds all the old code if there is one, or else the root."""
+        old = [each for each in self.modules if any("fluid" in other.source.text for other in each.related)]
+        tops = {self.root / each.path.relative_to(self.root).parts[0] for each in old}
+        if len(tops) == 1 and not (self.root / f"{HELPER}.py").exists() and not self._at(self.root):
+            return next((top for top in tops if (top / "__init__.py").is_file()), self.root)
+        return self.root
+
     def module_of(self, node: ast.AST) -> Module:
         """Return the module that holds a node."""
         return self.index.scope[node].module
@@ -154,13 +165,19 @@ class Project:
         if parts[0] == "paddle":
             return None
         for folder in folders:
+            if folder.name == "site-packages" and not importer.path.is_relative_to(folder / parts[0]):
+                break
             if (found := self._at(folder.joinpath(*parts))) and found is not importer:
+                found.found_from.add(folder)
                 return found
             if folder != importer.path.parent and not folder.is_relative_to(self.root) and not self._at(folder):
                 break
         # Programs extend sys.path in ways that cannot be followed.
         matches = [each for each in self._by_name[parts[-1]] if _import_path(each.path).match("/".join(parts))]
-        return matches[0] if len(matches) == 1 and "sys.path" in importer.source.text else None
+        if len(matches) != 1 or "sys.path" not in importer.source.text:
+            return None
+        matches[0].found_from.add(_import_path(matches[0].path).parents[len(parts) - 1])
+        return matches[0]
 
     def _at(self, path: Path) -> Module | None:
         for file in (path / "__init__.py", Path(f"{path}.py")):

@@ -14,10 +14,12 @@ from sampan._upgrade.inline import Inliner, Site
 from sampan._upgrade.scopes import last_name
 from sampan._upgrade.syntax import UNKNOWN, argument, literal
 
+_DEEPEST = 30
 _SETS_RANK = re.compile(r"layers\.(reshape|concat|stack|unsqueeze|expand.*|shape|flatten|fill_.*|one_hot|fc|embedding)")
 _NOT_TENSORS = re.compile(
     r"layers\.([A-Z].*|.*_decay|linear_lr_warmup|.*reader.*|create_array|array_write|split|unstack|topk|argsort|unique.*)"
 )
+_COMBINES_LOSSES = re.compile(r"layers\.(elementwise_.*|scale|sums?|sqrt|exp|cast)")
 _INTEGERS = {"layers.shape", "layers.argmax", "layers.argmin", "layers.size", "layers.rank", "layers.sequence_mask"}
 
 
@@ -52,6 +54,7 @@ class Ranks:
     def __init__(self, flow: Flow) -> None:
         self.flow = flow
         self._known: dict[Origin, Kinds] = {}
+        self._integers: dict[ast.AST, bool] = {}
         self._depth = 0
 
     def of(self, node: ast.AST | None) -> Kinds:
@@ -64,7 +67,7 @@ class Ranks:
 
     def of_origin(self, origin: Origin) -> Kinds:
         """Return the kinds of what one expression makes."""
-        if self._depth > 40:
+        if self._depth > _DEEPEST:
             return {Other.UNSEEN}
         if origin not in self._known:
             self._known[origin] = set()  # ends a cycle
@@ -117,6 +120,8 @@ class Ranks:
             return {Value(Rank.MAYBE if any("Loss" in layer for layer in layers) else Rank.MORE)}
         meaning = self.flow.project.meaning(call.func)
         match call:
+            case ast.Call(_, [ast.List([_])]) if meaning == "numpy.exp":
+                return {Value(Rank.MORE, True)}
             case ast.Call(_, [value, *_]) if meaning in ("numpy.array", "numpy.asarray", "numpy.exp", "numpy.sqrt"):
                 return {kind._replace(is_array=True) if isinstance(kind, Value) else kind for kind in self.of(value)}
             case ast.Call(ast.Attribute(owner, "numpy")):
@@ -147,23 +152,29 @@ class Ranks:
         sources = self.flow.origins(operands[0])
         sources = self.flow.items(sources) if maker in ("layers.sum", "layers.sums") else sources
         kinds = {kind for origin in sources for kind in self.of_origin(origin)}
-        return {Value(Rank.MAYBE if kinds & {Value(Rank.ZERO), Value(Rank.MAYBE)} else Rank.MORE)}
+        doubtful: Kinds = {Value(Rank.ZERO), Value(Rank.MAYBE)}
+        doubtful |= {Other.UNSEEN} if _COMBINES_LOSSES.fullmatch(maker) else set()
+        return {Value(Rank.MAYBE if kinds & doubtful else Rank.MORE)}
 
-    def holds_integers(self, node: ast.AST, depth: int = 0) -> bool:
+    def holds_integers(self, node: ast.AST) -> bool:
         """Tell whether an expression surely gives a tensor of integers."""
-        origins = self.flow.origins(node)
-        return bool(origins) and depth < 8 and all(self._makes_integers(origin, depth + 1) for origin in origins)
+        if node not in self._integers and self._depth <= _DEEPEST:
+            self._integers[node] = False  # ends a cycle
+            self._depth += 1
+            self._integers[node] = bool(origins := self.flow.origins(node)) and all(map(self._makes_integers, origins))
+            self._depth -= 1
+        return self._integers.get(node, False)
 
-    def _makes_integers(self, origin: Origin, depth: int) -> bool:
+    def _makes_integers(self, origin: Origin) -> bool:
         maker = self.flow.maker(origin)
         match origin:
             case ast.Subscript(value) | ast.BinOp(value):
-                return self.holds_integers(value, depth)
+                return self.holds_integers(value)
             case ast.Call(ast.Attribute(owner, "astype"), [dtype]) if not maker:
                 return "int" in str(literal(dtype)) and self.is_tensor(owner)
             case ast.Call() if maker.startswith(("layers.reduce_", "layers.reshape", "layers.slice")):
                 first = argument(origin, 0, "x" if "reshape" in maker else "input")
-                return first is not None and self.holds_integers(first, depth)
+                return first is not None and self.holds_integers(first)
             case ast.Call(_, arguments, keywords) if maker.startswith(("layers.", "data")):
                 words = {
                     literal(each)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import itertools
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -92,6 +93,9 @@ class _Rewriter(cst.CSTTransformer):
             return updated_node.with_changes(leading_lines=[*updated_node.leading_lines, *comments])
         if isinstance(original_node, (cst.Module, cst.IndentedBlock)):
             body, left_over = self._block(original_node.body, updated_node.body)
+            if body and original_node.body and not updated_node.body[0].leading_lines:
+                lines = list(itertools.dropwhile(lambda line: not line.comment, body[0].leading_lines))
+                body[0] = body[0].with_changes(leading_lines=lines)
             return updated_node.with_changes(body=body, footer=[*left_over, *updated_node.footer])
         if isinstance(original_node, cst.SimpleStatementSuite) and any(map(self._planned, original_node.body)):
             old, new = (cst.SimpleStatementLine(each.body) for each in (original_node, updated_node))

@@ -32,10 +32,10 @@ class Scalars:
                     index, ast.Slice
                 ):
                     self._first(node, value)
-                case ast.For(iter=value) | ast.comprehension(iter=value) | ast.Starred(value, ast.Load()):
+                case ast.For(iter=value) | ast.comprehension(iter=value):
                     self._give_axis(value, sure=True)
-                case ast.Assign([ast.Tuple([_]) | ast.List([_])], value):
-                    self._give_axis(value, sure=True)
+                case ast.Starred(value, ast.Load()) | ast.Assign([ast.Tuple([_]) | ast.List([_])], value):
+                    self._give_axis(value, sure=not self._may_be_array(value))
                 case ast.BinOp(ast.Constant(str(text)), ast.Mod(), values):
                     self._formatted(text, values.elts if isinstance(values, ast.Tuple) else [values])
                 case ast.BinOp():
@@ -55,7 +55,7 @@ class Scalars:
             case ast.Call(ast.Name("len" | "list" | "tuple" | "sum" | "max" | "min" | "enumerate"), [value]):
                 self._give_axis(value, sure=True)
             case ast.Call(ast.Attribute(_, "extend"), [value]) | ast.Call(ast.Attribute(value, "tolist"), []):
-                self._give_axis(value, sure=True)
+                self._give_axis(value, sure=not self._may_be_array(value))
             case ast.Call(_, [values, *_]) if meaning == "numpy.concatenate":
                 self._give_axes(values, sure=True)
             case _ if name in ("layers.concat", "layers.stack"):
@@ -82,7 +82,10 @@ class Scalars:
         elif is_index and kinds == {Value(Rank.ZERO)}:
             self.edits.expressions[node] = value
         else:
-            self._give_axis(value, sure=not any(isinstance(kind, Value) and kind.is_array for kind in kinds))
+            self._give_axis(value, sure=not self._may_be_array(value))
+
+    def _may_be_array(self, value: ast.expr) -> bool:
+        return any(isinstance(kind, Value) and kind.is_array for kind in self.ranks.of(value))
 
     def _wrapper(self, kinds: Kinds, sure: bool) -> str | None:
         """Return the template that gives a value at least one axis. If `sure`, only one that is known to be 0-D."""
@@ -108,7 +111,7 @@ class Scalars:
                 self._give_axis(value, sure)
             return
         kinds = {kind for origin in self.flow.items(self.flow.origins(values)) for kind in self.ranks.of_origin(origin)}
-        if template := self._wrapper(kinds, sure=True):
+        if template := self._wrapper(kinds, sure):
             self.edits.replace(values, f"[{template.replace('(it)', '(item)').replace('it.', 'item.')} for item in it]")
 
     def _formatted(self, text: str, values: list[ast.expr]) -> None:
@@ -134,14 +137,22 @@ class Scalars:
         """1.x gave the right operand the dtype of the left."""
         if not isinstance(node.op, (ast.Add, ast.Sub, ast.Mult, ast.Div)):
             return
-        if self.ranks.holds_integers(node.left):
-            if isinstance(node.op, ast.Div):
-                self.edits.expressions[node] = expression("left // right", left=node.left, right=node.right)
-                if self.flow.makers(getattr(node.left, "value", node.left)) != {"layers.shape"}:
-                    reason = "`/` on integers rounded toward zero, and `//` rounds down"
-                    self.edits.report(node, reason, "check that the operands cannot be negative")
-        elif self.ranks.holds_integers(node.right) and self.ranks.is_tensor(node.left) and is_plain(node.left):
+        left, right = self.ranks.holds_integers(node.left), self.ranks.holds_integers(node.right)
+        if (
+            left != right
+            and is_plain(node.left)
+            and self.ranks.is_tensor(node.left)
+            and self._is_surely_tensor(node.right)
+        ):
             self.edits.replace(node.right, f"it.astype({ast.unparse(node.left)}.dtype)")
+        if left and isinstance(node.op, ast.Div):
+            self.edits.expressions[node] = expression("left // right", left=node.left, right=node.right)
+            if self.flow.makers(getattr(node.left, "value", node.left)) != {"layers.shape"}:
+                reason = "`/` on integers rounded toward zero, and `//` rounds down"
+                self.edits.report(node, reason, "check that the operands cannot be negative")
+
+    def _is_surely_tensor(self, node: ast.expr) -> bool:
+        return self.ranks.is_tensor(node) and all(isinstance(kind, Value) for kind in self.ranks.of(node))
 
 
 def _tensor_of(value: ast.expr) -> ast.expr:

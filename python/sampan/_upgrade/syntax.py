@@ -71,10 +71,15 @@ def is_plain(node: ast.AST) -> bool:
     return isinstance(node, ast.Slice)
 
 
+def is_spread(call: ast.Call) -> bool:
+    """Tell whether a call has `*` or `**` arguments."""
+    return any(isinstance(each, ast.Starred) for each in call.args) or any(each.arg is None for each in call.keywords)
+
+
 def bind(parameters: ast.arguments, call: ast.Call, skipped: int = 0) -> dict[str, ast.expr] | None:
     """Match a call's arguments to parameters, after the first `skipped`. Return None if they cannot be matched."""
     names = [parameter.arg for parameter in parameters.args[skipped:]]
-    if any(isinstance(each, ast.Starred) for each in call.args) or any(each.arg is None for each in call.keywords):
+    if is_spread(call):
         return None
     given = dict(zip(names, call.args, strict=False))
     if parameters.vararg:

@@ -13,11 +13,12 @@ from sampan._upgrade.modes import any_uses, follows_process, mode_of, mode_switc
 from sampan._upgrade.project import Module
 from sampan._upgrade.ranks import Ranks
 from sampan._upgrade.scopes import LOOPS, last_name, start
-from sampan._upgrade.syntax import argument, bind, expression, is_plain, statement
+from sampan._upgrade.syntax import argument, bind, expression, is_plain, literal, statement
 
 _BY_UPDATE = re.compile(
     r"layers\.(\w+_decay|linear_lr_warmup)|dygraph\.(?!Step|MultiStep|Lambda)(\w+Decay|LinearLrWarmup)"
 )
+_UNLIKE_DENSE = {f"optimizer.{name}{end}" for name in ("Adam", "Momentum", "RMSProp") for end in ("", "Optimizer")}
 _VARIABLE_RATES = {"layers.create_global_var", "layers._decay_step_counter", "layers.autoincreased_step_counter"}
 
 
@@ -45,14 +46,22 @@ class Training:
             if isinstance(call, ast.Call) and call.func is node:
                 if name.startswith("optimizer."):
                     self._constructor(call, name, variable_rates)
+                elif name in ("embedding", "layers.embedding"):
+                    self._sparse_table(call)
                 elif name == "dygraph.to_variable":
                     self._shared_array(call)
         if has_schedule(self.module):
             self._scale_schedules()
         for call, optimizer in self.updates:
             beside_backward = any(self.index.scope[each] is self.index.scope[call] for each in self.backwards)
-            if self.dynamic or beside_backward:
-                self._step(call, optimizer)
+            is_dynamic = bool(self.dynamic or beside_backward)
+            if is_dynamic or (self.dynamic is None and any("backward" in each.calls for each in self.module.related)):
+                self._step(call, optimizer, is_dynamic)
+            if is_dynamic:
+                continue
+            if self._is_outside_guard(call):
+                helper = expression("legacy.minimize_in_own_program")
+                self.edits.expressions[call] = ast.Call(helper, [optimizer, *call.args], call.keywords)
             elif variable_rates or any_uses(self.module.related, {"clip.set_gradient_clip"}):
                 self.edits.replace(optimizer, "legacy.prepared(it)")
         for call in self.backwards:
@@ -62,13 +71,58 @@ class Training:
     def _is_statement(self, call: ast.Call) -> bool:
         return isinstance(self.index.parent[call], ast.Expr)
 
+    def _is_outside_guard(self, update: ast.Call) -> bool:
+        """Tell whether a loss was made under a `program_guard` that its `minimize` is not under."""
+        loss = argument(update, 0, "loss")
+        bindings = self.edits.project.bindings(loss) if isinstance(loss, ast.Name) else []
+        places = [*bindings, *(each for each in self.flow.origins(loss) if isinstance(each, ast.AST))]
+        guards = {
+            node
+            for place in places
+            for node in self.index.ancestors(place)
+            for item in getattr(node, "items", [])
+            if self.flow.maker(item.context_expr) == "program_guard"
+        }
+        return bool(guards) and guards.isdisjoint(self.index.ancestors(update))
+
     def _constructor(self, call: ast.Call, name: str, variable_rates: bool) -> None:
         rule = catalog().rules.get(name)
         given = bind(rule.node.args, call) if rule and isinstance(rule.node, ast.FunctionDef) else None
         if given is not None and self.dynamic and "parameter_list" not in given:
-            self.edits.report(call, "in dynamic mode an optimizer needs its parameters", "pass `parameters=`")
+            self._supply_parameters(call)
         if variable_rates and (rate := argument(call, 0, "learning_rate")) and self.ranks.is_tensor(rate):
             self.edits.replace(rate, "legacy.as_rate(it)")
+
+    def _supply_parameters(self, call: ast.Call) -> None:
+        """An optimizer of 1.6 found its parameters by itself. Give it those of the one model that was made before."""
+        bindings = [each for some in self.index.scope[call].bindings.values() for each in some]
+        models = [
+            each
+            for each in bindings
+            if isinstance(each, ast.Name) and any(map(self._is_model, self.flow.origins(each)))
+        ]
+        match models, self.edits.expressions.get(call):
+            case [model], ast.Call() as new if start(model) < start(call):
+                new.keywords.append(ast.keyword("parameters", expression(f"{model.id}.parameters()")))
+            case _:
+                self.edits.report(call, "in dynamic mode an optimizer needs its parameters", "pass `parameters=`")
+
+    def _is_model(self, origin: Origin) -> bool:
+        bases = (
+            base for kind in self.flow.classes_of(origin) for each in self.flow.lineage(kind) for base in each.bases
+        )
+        return "dygraph.Layer" in map(self.edits.project.old_name, bases)
+
+    def _sparse_table(self, call: ast.Call) -> None:
+        sparse = argument(call, 2, "is_sparse")
+        is_sparse = sparse and any(
+            literal(each) is True for each in self.flow.origins(sparse) if isinstance(each, ast.AST)
+        )
+        if is_sparse and any_uses(self.module.related, _UNLIKE_DENSE):
+            reason = (
+                "this table's gradient is now dense, and 1.x's Adam, Momentum and RMSProp treated sparse ones apart"
+            )
+            self.edits.report(call, reason, "expect training to differ a little")
 
     def _shared_array(self, call: ast.Call) -> None:
         array = argument(call, 0, "value")
@@ -87,7 +141,7 @@ class Training:
 
     def _counts_updates(self, origin: Origin) -> bool:
         if isinstance(origin, ast.BinOp):
-            return any(map(self._counts_updates, self.flow.origins(origin.left) | self.flow.origins(origin.right)))
+            return any(map(_BY_UPDATE.fullmatch, self.flow.makers(origin.left) | self.flow.makers(origin.right)))
         bases = (
             base for kind in self.flow.classes_of(origin) for each in self.flow.lineage(kind) for base in each.bases
         )
@@ -102,7 +156,7 @@ class Training:
                         scaled = expression("legacy.scaled(schedule, factor)", schedule=schedule, factor=factor)
                         self.edits.expressions[node] = scaled
 
-    def _step(self, call: ast.Call, optimizer: ast.expr) -> None:
+    def _step(self, call: ast.Call, optimizer: ast.expr, is_dynamic: bool) -> None:
         if not has_schedule(self.module):
             return
         origins = self.flow.origins(optimizer)
@@ -119,7 +173,8 @@ class Training:
         if not isinstance(place, (ast.Expr, ast.Assign)) or not is_plain(optimizer):
             self.edits.report(call, "a schedule no longer moves on by itself", "call its step() after this update")
         elif (
-            len(origins) == len(rates) == 1
+            is_dynamic
+            and len(origins) == len(rates) == 1
             and all(map(self._counts_updates, sources))
             and self._is_near(rates[0], call)
         ):
@@ -181,6 +236,12 @@ class Training:
 
     # train() and eval()
 
+    def _stretch(self, node: ast.AST) -> ast.AST:
+        """Return the function or the `with` block, which may be a guard, that holds a node."""
+        return next(
+            each for each in self.index.ancestors(node) if isinstance(each, ast.With) or each in self.index.inner
+        )
+
     def _switches(self) -> None:
         if self.dynamic is False:
             return
@@ -190,7 +251,7 @@ class Training:
                 switch = statement(f"legacy.Process.training = {last_name(call.func) == 'train'}")
                 self.edits.insert(self.index.statement(call), after=[switch])
         for backward in self.backwards:
-            near = [call for call in calls if self.index.scope[call] is self.index.scope[backward]]
+            near = [call for call in calls if self._stretch(call) is self._stretch(backward)]
             before = [call for call in near if start(call) < start(backward)]
             if before and last_name(before[-1].func) == "eval":
                 reason = "after eval() on any Layer, 1.x recorded no gradients, and all Layers were in eval mode"

@@ -36,8 +36,10 @@ class _Adaptive(Optimizer):
             wide = dtype.FLOAT32 if param.dtype in HALVES else param.dtype
             for name in ("moment1", "moment2", "moment2_max") if self._amsgrad else ("moment1", "moment2"):
                 self._add_accumulator(name, param, param.dtype if self._use_lowprecision_moment else wide)
-            self._add_accumulator("beta1_pow_acc", param, wide, float(self._beta1), [1])
-            self._add_accumulator("beta2_pow_acc", param, wide, float(self._beta2), [1])
+            # For a sparse gradient, Paddle corrects the bias one step ahead, and recipes were tuned with that.
+            first = 2 if getattr(param, "_is_sparse_table", False) and not self.regularization else 1
+            self._add_accumulator("beta1_pow_acc", param, wide, float(self._beta1) ** first, [1])
+            self._add_accumulator("beta2_pow_acc", param, wide, float(self._beta2) ** first, [1])
 
     def _rate_and_decay(self, param: Tensor, rate: float) -> tuple[float, float]:
         return rate, 0.0

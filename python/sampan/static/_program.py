@@ -55,6 +55,23 @@ class Operation(NamedTuple):
         return self.type
 
 
+class IrMapping:
+    """Finds a clone's variables from those of its original. Here they are the same ones."""
+
+    def __init__(self) -> None:
+        self._clone: Program | None = None
+
+    def has(self, variable: Tensor) -> bool:
+        """Return whether the clone has a variable."""
+        return self._clone is not None and (variable._handle in lasting or self._clone._trace.holds(variable))
+
+    def look_up(self, variable: Tensor) -> Tensor:
+        """Return the clone's variable."""
+        if not self.has(variable):
+            raise invalid("IrMapping.look_up: the clone has no such variable")
+        return variable
+
+
 class Program:
     """The ops that were called in static mode, which an `Executor` runs.
 
@@ -106,12 +123,15 @@ class Program:
         """Return the parameters, in the order of their creation."""
         return [variable for variable in self._lasting() if isinstance(variable, Parameter)]
 
-    def clone(self, for_test: bool = False) -> Program:
+    def clone(self, for_test: bool | IrMapping = False) -> Program:
         """Return a copy that grows separately, and shares parameters through the scope.
 
-        `for_test` drops gradients and updates, and makes dropout and batch norm work as in eval mode.
+        `for_test` drops gradients and updates, and makes dropout and batch norm work as in eval mode. A mapping in
+        its place asks for a plain copy, and then finds its variables.
         """
         clone = Program()
+        if isinstance(for_test, IrMapping):
+            for_test._clone, for_test = clone, False
         clone.random_seed = self.random_seed
         clone._trace = self._trace.copy(for_test=for_test, without=sorted(self._training) if for_test else ())
         clone._feeds, clone._starts, clone._outputs = self._feeds.copy(), self._starts.copy(), self._outputs
@@ -124,6 +144,12 @@ class Program:
             if not (for_test and getattr(variable, "belong_to_optimizer", False))
         }
         return clone
+
+    def set_is_test_attr(self) -> None:
+        """Make dropout and batch norm work as in eval mode."""
+        self._trace = self._trace.copy(for_test=True)
+        self._compiled.clear()
+        _switch(_main, _startup)
 
     def state_dict(self, mode: str = "all", scope: Scope | None = None) -> dict[str, Stored]:
         """Return the scope's values of the parameters ("param"), the other persistable variables ("opt"), or both."""

@@ -4,7 +4,7 @@ import paddle
 import paddle.nn as nn
 import paddle.nn.functional as F
 
-from .marks import calling_layer, report, rule
+from .marks import report, rule
 
 
 class Process:
@@ -26,11 +26,13 @@ def is_training(is_test, layer=None):
 
 
 @rule("layers.dropout")
-def dropout(x, dropout_prob, is_test=False, seed=None, name=None, dropout_implementation="downgrade_in_infer"):
-    """Zero elements at random."""
+def dropout(
+    x, dropout_prob, is_test=False, seed=None, name=None, dropout_implementation="downgrade_in_infer", *, layer=None
+):
+    """Zero elements at random. In dynamic mode, only while `layer` is training."""
     if seed is not None:
         report("a seed for one op is gone; it drew the same mask on every call", "call paddle.seed once instead")
-    training = is_training(is_test, calling_layer())
+    training = is_training(is_test, layer)
     return F.dropout(x, p=dropout_prob, training=training, mode=dropout_mode(dropout_implementation))
 
 

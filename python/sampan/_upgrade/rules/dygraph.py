@@ -5,7 +5,7 @@ import paddle.nn as nn
 import paddle.nn.functional as F
 
 from .activate import with_activation
-from .marks import method, report, rule, surely
+from .marks import method, report, rule
 from .parameters import is_tensor
 from .static_layers import apply_slopes, slopes_shape
 
@@ -126,8 +126,6 @@ def Conv2D(
     num_channels, num_filters, filter_size, stride=1, padding=0, dilation=1, groups=None, param_attr=None,
     bias_attr=None, use_cudnn=True, act=None, dtype="float32",
 ):  # fmt: skip
-    if surely(isinstance(num_channels, str)):
-        report("in 1.6 the first argument was a name, and no input size was given", "put the input's channels there")
     layer = nn.Conv2D(
         num_channels, num_filters, filter_size, stride=stride, padding=padding, dilation=dilation, groups=groups or 1,
         weight_attr=param_attr, bias_attr=bias_attr,
@@ -238,25 +236,28 @@ def InstanceNorm(num_channels, epsilon=1e-05, param_attr=None, bias_attr=None, d
 class MaskedEmbedding(nn.Embedding):
     """Gives zeros for the padding id, and yet keeps the first values of its row, which a tied layer may read."""
 
-    def __init__(self, *args, padding_idx, **kwargs):
+    def __init__(self, *args, padding_idx, sparse=False, **kwargs):
         super().__init__(*args, **kwargs)
-        self.masked_id = padding_idx
+        self.masked_id, self.sparse = padding_idx, sparse
 
     def forward(self, x):
-        return F.embedding(x, self.weight, padding_idx=self.masked_id)
+        return F.embedding(x, self.weight, padding_idx=self.masked_id, sparse=self.sparse)
 
 
 @rule("dygraph.Embedding")
 def Embedding(size, is_sparse=False, is_distributed=False, padding_idx=None, param_attr=None, dtype="float32"):
-    if surely(isinstance(size, str)):
-        report(
-            "in 1.6 the first argument was a name, and ids ended in a dim of 1", "drop the name, and squeeze the ids"
-        )
     if padding_idx is None or param_attr is None:
         layer = nn.Embedding(size[0], size[1], padding_idx=padding_idx, sparse=is_sparse, weight_attr=param_attr)
     else:
-        layer = MaskedEmbedding(size[0], size[1], padding_idx=padding_idx, weight_attr=param_attr)
+        layer = MaskedEmbedding(size[0], size[1], padding_idx=padding_idx, sparse=is_sparse, weight_attr=param_attr)
     return in_dtype(layer, dtype)
+
+
+def EmbeddingOfColumn(size, is_sparse=False, is_distributed=False, padding_idx=None, param_attr=None, dtype="float32"):
+    """Make the Embedding of 1.6, whose ids end in a dim of 1 that the vectors replace."""
+    layer = Embedding(size, is_sparse, is_distributed, padding_idx, param_attr, dtype)
+    layer.register_forward_pre_hook(lambda layer, inputs: paddle.squeeze(inputs[0], -1))
+    return layer
 
 
 @rule("dygraph.BilinearTensorProduct")

@@ -39,12 +39,30 @@ CLONES = weakref.WeakKeyDictionary()
 STARTED_LOADERS = []
 
 
+def in_clone(program, var):
+    """Return the variable of a clone that stands for one of its original's."""
+    for mapping in CLONES.get(program, []):
+        var = mapping.look_up(var) if mapping.has(var) else var
+    return var
+
+
+def relink_clones():
+    """Make the ops that were added to clones read the clones' own variables, and not those of the originals."""
+    for program in CLONES:
+        if getattr(program, "linked_ops", None) != program.num_ops():
+            for operand in (operand for op in program.global_block().ops for operand in op.operands()):
+                if operand.source().initialized():
+                    operand.set_source(in_clone(program, operand.source()))
+            program.linked_ops = program.num_ops()
+
+
 @method("Program.clone")
 def clone(program, for_test=False):
     """Copy a program. A copy for tests does not train, and its dropout and batch norm are in eval mode."""
     if is_old_graph(program):
         return program.clone(for_test=for_test)
     PLAIN_VARIABLES.update(var.name for var in list_vars(program) if var.persistable and not var.is_parameter)
+    relink_clones()
     mapping = paddle.pir.IrMapping()
     copy = program.clone(mapping)
     CLONES[copy] = [*CLONES.get(program, []), mapping]
@@ -70,6 +88,7 @@ class Executor(paddle.static.Executor):
         program = paddle.static.default_main_program() if program is None else program
         if not isinstance(fetch_list, (list, tuple)):
             fetch_list = [] if fetch_list is None else [fetch_list]
+        relink_clones()
         variables = {var.name: var for var in list_vars(program)}
         feed = self._complete(program, feed, variables, scope or paddle.static.global_scope())
         rates = {at: item() for at, item in enumerate(fetch_list) if callable(item)}
@@ -82,11 +101,7 @@ class Executor(paddle.static.Executor):
         return results
 
     def _find(self, program, item, variables):
-        if isinstance(item, str):
-            return variables.get(item, item)
-        for mapping in CLONES.get(program, []):
-            item = mapping.look_up(item) if mapping.has(item) else item
-        return item
+        return variables.get(item, item) if isinstance(item, str) else in_clone(program, item)
 
     def _complete(self, program, feed, variables, scope):
         feed = dict((feed[0] if isinstance(feed, (list, tuple)) else feed) or {})

@@ -6,7 +6,7 @@ import struct
 import numpy as np
 import paddle
 
-from .executor import CLONES, fitted
+from .executor import fitted, in_clone
 from .framework import is_parameter, list_vars
 from .marks import method, report, rule
 
@@ -139,9 +139,9 @@ def save_inference_model(
     program = main_program or paddle.static.default_main_program()
     named = {var.name: var for var in list_vars(program)}
     inputs = [named[name] for name in ([feeded_var_names] if isinstance(feeded_var_names, str) else feeded_var_names)]
-    targets = list(target_vars) if isinstance(target_vars, (list, tuple)) else [target_vars]
-    for mapping in CLONES.get(program, []):
-        targets = [mapping.look_up(var) if mapping.has(var) else var for var in targets]
+    targets = [
+        in_clone(program, var) for var in (target_vars if isinstance(target_vars, (list, tuple)) else [target_vars])
+    ]
     prefix = os.path.join(dirname, model_filename or "model")
     paddle.static.save_inference_model(prefix, inputs, targets, executor, program=program)
 

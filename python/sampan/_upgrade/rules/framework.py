@@ -66,11 +66,6 @@ REPORTS = {
     "WeightNormParamAttr": ("today's static graph cannot use it", "use nn.utils.weight_norm on a layer"),
     "cuda_pinned_places": ("it is gone", "use [paddle.CUDAPinnedPlace()]"),
     "load_op_library": ("custom ops have a new interface", "port the op to paddle.utils.cpp_extension"),
-    "layers.create_tensor": ("a variable can no longer be made before its value", "use the op's result instead"),
-    "layer_helper.LayerHelper layers.LayerHelper": (
-        "ops can no longer be added by name",
-        "call the function that does what the op did",
-    ),
     "profiler.profiler profiler.start_profiler profiler.stop_profiler profiler.reset_profiler profiler.cuda_profiler": (
         "the profiler is now an object",
         "use paddle.profiler.Profiler",
@@ -155,6 +150,11 @@ def batch_data(name, shape, append_batch_size=True, dtype="float32", lod_level=0
     return variable
 
 
+def is_true(value):
+    """Tell whether a value is true. A variable of a graph always was."""
+    return (is_tensor(value) and not paddle.in_dynamic_mode()) or bool(value)
+
+
 def is_old_graph(program):
     """Tell a program that still has the methods of 1.x, as under FLAGS_enable_pir_api=0."""
     return hasattr(program, "all_parameters")
@@ -208,6 +208,17 @@ def variables_of(block):
 @method("Block.var")
 def block_var(block, name):
     return variables_of(block)[name]
+
+
+@rule("framework._get_var")
+def get_var(name, program=None):
+    return block_var((program or paddle.static.default_main_program()).global_block(), name)
+
+
+@method("Program._lr_schedule_guard", "Program._optimized_guard")
+def role_guard(program, role=None):
+    del program, role  # they labelled ops for distributed training
+    return contextlib.nullcontext()
 
 
 @method("Block.has_var")

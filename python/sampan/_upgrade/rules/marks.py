@@ -17,9 +17,5 @@ def unsupported(reason, advice):
     """Say that the call that reaches this statement has no counterpart."""
 
 
-def calling_layer():
-    """Return `self` where the call stands in a method of a Layer, and otherwise None."""
-
-
 def surely(condition):
     """Guard a `report` that is not worth making unless the call's literals show the condition to hold."""

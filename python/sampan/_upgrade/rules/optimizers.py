@@ -88,11 +88,11 @@ def prepared(optimizer):
     return optimizer
 
 
-def by_name(variables):
-    """Return variables, of which some may be given by name."""
+def by_name(variables, loss):
+    """Return variables, of which some may be given by their names in the program of a loss."""
     if variables is None or paddle.in_dynamic_mode():
         return variables
-    named = {var.name: var for var in list_vars(paddle.static.default_main_program())}
+    named = {var.name: var for var in list_vars(loss.block.program)}
     return [named[var] if isinstance(var, str) else var for var in variables]
 
 
@@ -106,8 +106,17 @@ def with_clip(optimizer, grad_clip):
 @method("Optimizer.minimize")
 def minimize(optimizer, loss, startup_program=None, parameter_list=None, no_grad_set=None, grad_clip=None):
     return with_clip(optimizer, grad_clip).minimize(
-        loss, startup_program=startup_program, parameters=by_name(parameter_list), no_grad_set=by_name(no_grad_set)
+        loss,
+        startup_program=startup_program,
+        parameters=by_name(parameter_list, loss),
+        no_grad_set=by_name(no_grad_set, loss),
     )
+
+
+def minimize_in_own_program(optimizer, loss, *args, **kwargs):
+    """Minimize a loss whose program is not the default one."""
+    with paddle.static.program_guard(loss.block.program):
+        return minimize(prepared(optimizer), loss, *args, **kwargs)
 
 
 @method("Optimizer.clear_gradients")
@@ -118,13 +127,14 @@ def clear_gradients(optimizer):
 @method("Optimizer.current_step_lr")
 def current_step_lr(optimizer):
     """Return the rate of the last update. A schedule has since moved on to that of the next."""
-    return getattr(optimizer, "last_rate", optimizer.get_lr())
+    return optimizer.last_rate if hasattr(optimizer, "last_rate") else optimizer.get_lr()
 
 
 @method("Optimizer._global_learning_rate")
 def global_learning_rate(optimizer):
     """Return what `Executor.run` fetches the learning rate by."""
-    return getattr(optimizer._learning_rate, "variable", optimizer.get_lr)
+    rate = optimizer._learning_rate
+    return rate if is_tensor(rate) else getattr(rate, "variable", optimizer.get_lr)
 
 
 @rule("optimizer.SGD", "optimizer.SGDOptimizer")

@@ -1,9 +1,12 @@
 """Parameters that a function makes, as in a static graph."""
 
+import functools
+
 import paddle
 import paddle.nn as nn
 
-from .marks import rule
+from .activate import activate
+from .marks import method, report, rule, unsupported
 
 # The names of variables that last from run to run, but are not parameters.
 PLAIN_VARIABLES = set()
@@ -41,6 +44,33 @@ def parameter(layer, attr, shape, dtype, default=None, is_bias=False):
     return paddle.create_parameter(shape, dtype, name, attr, is_bias, default)
 
 
+@rule("layer_helper.LayerHelper", "layers.LayerHelper")
+class LayerHelper:
+    """What programs used of 1.x's builder of layers, apart from adding ops by name."""
+
+    def __init__(self, layer_type, **kwargs):
+        self.layer_type, self.kwargs = layer_type, kwargs
+        self.param_attr, self.bias_attr = kwargs.get("param_attr"), kwargs.get("bias_attr")
+
+    @functools.cached_property
+    def name(self):
+        return layer_name(self.layer_type, self.kwargs.get("name"))
+
+    def input_dtype(self, input_param_name="input"):
+        return self.kwargs[input_param_name].dtype
+
+    def create_parameter(self, attr, shape, dtype=None, is_bias=False, default_initializer=None):
+        return parameter(self.name, attr, shape, dtype or "float32", default_initializer, is_bias)
+
+    def append_activation(self, input_var):
+        return activate(input_var, self.kwargs.get("act"))
+
+
+@method("Block.append_op")
+def append_op(owner, type=None, inputs=None, outputs=None, attrs=None):
+    unsupported("ops can no longer be added by name", "call the function that does what the op did")
+
+
 @rule("layers.create_parameter")
 def create_parameter(shape, dtype, name=None, attr=None, is_bias=False, default_initializer=None):
     """Make a parameter, or find the one that has its name."""
@@ -56,6 +86,12 @@ def create_global_var(shape, value, dtype, persistable=False, force_cpu=False, n
     variable = parameter(layer_name("global_var", name), attr, shape, dtype)
     PLAIN_VARIABLES.add(variable.name)
     return variable
+
+
+@rule("layers.create_tensor")
+def create_tensor(dtype, name=None, persistable=False):
+    report("a variable can no longer be made before its value, so this one holds a zero", "use the op's result instead")
+    return paddle.zeros([1], dtype)
 
 
 @rule("layers.autoincreased_step_counter")

@@ -7,6 +7,7 @@ import paddle.nn as nn
 import paddle.nn.functional as F
 
 from .activate import activate
+from .elementwise import detached
 from .marks import report, rule
 from .parameters import layer_name, parameter
 
@@ -43,7 +44,7 @@ def fc(input, size, num_flatten_dims=1, param_attr=None, bias_attr=None, act=Non
 @rule("embedding")
 def embedding(input, size, is_sparse=False, is_distributed=False, padding_idx=None, param_attr=None, dtype="float32"):
     """Look ids up in a new table, or in the one that `param_attr` names."""
-    del is_sparse  # dense gradients give the same updates
+    del is_sparse  # today's static graph has only dense gradients
     table = parameter(layer_name("embedding"), param_attr, size, dtype)
     return F.embedding(input, table, padding_idx=padding_idx)
 
@@ -204,7 +205,7 @@ def spectral_norm(weight, dim=0, power_iters=1, eps=1e-12, name=None):
         v = v / (paddle.linalg.norm(v) + eps)
         u = paddle.matmul(matrix, v)
         u = u / (paddle.linalg.norm(u) + eps)
-    return weight / paddle.sum(u.detach() * paddle.matmul(matrix, v.detach()))
+    return weight / paddle.sum(detached(u) * paddle.matmul(matrix, detached(v)))
 
 
 def slopes_shape(mode, shape):

@@ -9,6 +9,7 @@ from sampan._errors import invalid
 from sampan._tracing import either, fails, is_symbolic, to_int
 from sampan._types import INTEGERS, OutOfRangeError
 from sampan._types import dtype as DType
+from sampan.framework.mode import in_dynamic_mode
 from sampan.tensor._arguments import integer
 from sampan.tensor._define import aliases
 from sampan.tensor.attribute import _tensor
@@ -80,10 +81,12 @@ def embedding(
     """Look up the rows `x` of `weight`. The id `padding_idx` gives zeros and no gradient.
 
     `max_norm` first applies `embedding_renorm_`. `scale_grad_by_freq` divides a row's gradient by the times that it is
-    looked up. The gradient is dense, whatever `sparse` is.
+    looked up. The gradient is dense; `sparse` only makes Adam take the steps that Paddle's takes for a sparse one.
     """
     if sparse and scale_grad_by_freq:
         raise invalid("sparse and scale_grad_by_freq cannot be combined", AttributeError)
+    if sparse and in_dynamic_mode():
+        weight._is_sparse_table = True
     if max_norm:
         embedding_renorm_(x, weight, max_norm, norm_type)
     rows = ops.embedding(weight, x, -1 if padding_idx is None else _padding_row(padding_idx, weight.shape[0]))
