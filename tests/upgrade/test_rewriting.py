@@ -235,7 +235,7 @@ def test_imports(old, new):
         ("with D.guard():\n    model.eval()\n    loss.backward()", 3, "eval"),
         ("def f(x): return L.dropout(x, 0.1)\nmodel.eval()", 1, "outside a Layer"),
         ("x = D.to_variable(a)\na[0] = 1", 2, "shares memory"),
-        ("half = L.argmax(x) / 2", 1, "rounds down"),
+        ("half = L.cast(x, 'int64') / 2", 1, "rounds down"),
         ("fluid.Executor()\nfluid.clip.GradientClipByValue(1)", 2, "by value"),
         ("fluid.embedding(x, [2, 2], True)\nfluid.optimizer.Adam()", 1, "dense"),
         ("fluid.Executor()\nprint('of ' + L.mean(x).name)", 2, "no longer has a name"),
@@ -250,6 +250,7 @@ def test_what_is_left_for_a_person_is_reported(code, line, words):
 def test_what_has_no_counterpart_leaves_its_file_importable_and_is_reported_again():
     done = upgraded("""
         table = fluid.DatasetFactory()
+        a, b = L.dynamic_lstm(1, 4)
         class Cell(D.GRUUnit):
             pass
         @fluid.framework.dygraph_only
@@ -260,11 +261,11 @@ def test_what_has_no_counterpart_leaves_its_file_importable_and_is_reported_agai
     legacy = types.ModuleType("legacy")
     exec(done.helpers, vars(legacy))
     exec(done.code.replace("import paddle_legacy as legacy", ""), names := {"legacy": legacy})
-    for name in ["table", "Cell", "decorated", "encoder"]:
+    for name in ["table", "b", "Cell", "decorated", "encoder"]:
         with pytest.raises(NotImplementedError, match="no counterpart"):
             names[name](1)
     assert "fluid" not in done.code + done.helpers
-    assert len(upgrade_source(done.code).reports) == len(done.reports) == 5
+    assert len(upgrade_source(done.code).reports) == len(done.reports) == 6
 
 
 @pytest.mark.parametrize(
@@ -288,6 +289,7 @@ def test_what_has_no_counterpart_leaves_its_file_importable_and_is_reported_agai
             "nn.InstanceNorm2D(2, 1e-5, 0.9, None, None, data_format='NCHW')",
         ),
         ("nn.ReflectionPad2d(1), nn.Dropout2d()", 'nn.Pad2D(1, mode="reflect"), nn.Dropout2D()'),
+        ("F.swish(x, beta=2)", "x * F.sigmoid(2 * x)"),
         ("paddle.manual_seed(1), paddle.reduce_all(x, 1)", "paddle.seed(1), paddle.all(x, axis=1)"),
         ("paddle.optimizer.lr_scheduler.NoamLR(1, 2)", "paddle.optimizer.lr.NoamDecay(1, 2)"),
         ("a, b = paddle.load(p); nn.MaxPool2d(2)", "a, b = legacy.load_dygraph(p); nn.MaxPool2D(2)"),

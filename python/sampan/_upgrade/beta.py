@@ -15,7 +15,7 @@ from sampan._upgrade.syntax import UNKNOWN, constant, expression, literal
 
 # Whatever shows that a file is for 2.0-beta has one of these in it.
 TRACES = re.compile(
-    r"[123]d\b|LR\b|LrWarmup|Plateau|reduce_a|elementwise_|StaticLayer|SaveLoad|io\.(save|load)|_pad\b|_indices|_stats"
+    r"[123]d\b|LR\b|LrWarmup|Plateau|reduce_a|elementwise_|StaticLayer|SaveLoad|io\.(save|load)|_pad\b|_indices|swish|_stats"
 )
 _KEYWORDS = {"count_include_pad": "exclusive", "return_indices": "return_mask", "track_running_stats": ""}
 _HAS_KEYWORDS = re.compile(r"paddle\.nn\.(functional\.\w+_pool|(Adaptive)?(Max|Avg)Pool|(Sync)?BatchNorm|InstanceNorm)")
@@ -28,6 +28,8 @@ def is_beta(module: Module) -> bool:
     for node, path in module.uses.items():
         keywords = {each.arg for each in getattr(module.project.index.parent[node], "keywords", [])}
         if path in catalog() and not exists(path):
+            return True
+        if path == "paddle.nn.functional.swish" and "beta" in keywords:
             return True
         if _HAS_KEYWORDS.match(path) and not keywords.isdisjoint(_KEYWORDS):
             return True
@@ -53,7 +55,7 @@ def translate_beta(calls: Calls) -> None:
         elif path == "paddle.nn.functional.swish" and (
             call.args[1:] or any(each.arg == "beta" for each in call.keywords)
         ):
-            calls.apply(catalog().rules["layers.swish"], "swish", call, call)
+            calls.apply(catalog().definitions["swish_with_beta"], "swish", call, call)
 
 
 def needs_static(module: Module) -> bool:

@@ -142,6 +142,9 @@ class Calls:
             self.edits.expressions[whole] = expression("legacy.postponed(name)", name=constant(name))
         elif is_called and self._runs_on_import(node):
             self.edits.replace(node, "legacy.postponed(name)", name=constant(name))
+            match self.index.parent[whole]:
+                case ast.Assign([ast.Tuple(targets)]):
+                    self.edits.replace(whole, f"[it] * {len(targets)}")
         else:
             self.edits.replace(node, "legacy.removed(name)", name=constant(name))
 

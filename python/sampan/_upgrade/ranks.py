@@ -20,7 +20,7 @@ _NOT_TENSORS = re.compile(
     r"layers\.([A-Z].*|.*_decay|linear_lr_warmup|.*reader.*|create_array|array_write|split|unstack|topk|argsort|unique.*)"
 )
 _COMBINES_LOSSES = re.compile(r"layers\.(elementwise_.*|scale|sums?|sqrt|exp|cast)")
-_INTEGERS = {"layers.shape", "layers.argmax", "layers.argmin", "layers.size", "layers.rank", "layers.sequence_mask"}
+COUNTS = {"layers.shape", "layers.argmax", "layers.argmin", "layers.size", "layers.rank", "layers.sequence_mask"}
 
 
 class Rank(enum.Enum):
@@ -182,7 +182,7 @@ class Ranks:
                     if isinstance(each, ast.Constant)
                 }
                 is_open = any(keyword.arg == "dtype" for keyword in keywords) or len(arguments) > 2
-                return not words.isdisjoint({"int32", "int64"}) or (maker in _INTEGERS and not is_open)
+                return not words.isdisjoint({"int32", "int64"}) or (maker in COUNTS and not is_open)
         return False
 
 

@@ -7,7 +7,7 @@ import re
 
 from sampan._upgrade.edits import Edits
 from sampan._upgrade.folding import items
-from sampan._upgrade.ranks import Kinds, Other, Rank, Ranks, Value
+from sampan._upgrade.ranks import COUNTS, Kinds, Other, Rank, Ranks, Value
 from sampan._upgrade.scopes import last_name
 from sampan._upgrade.syntax import argument, expression, is_plain, literal
 
@@ -135,21 +135,19 @@ class Scalars:
 
     def _arithmetic(self, node: ast.BinOp) -> None:
         """1.x gave the right operand the dtype of the left."""
-        if not isinstance(node.op, (ast.Add, ast.Sub, ast.Mult, ast.Div)):
+        if not isinstance(node.op, (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Mod)):
             return
         left, right = self.ranks.holds_integers(node.left), self.ranks.holds_integers(node.right)
-        if (
-            left != right
-            and is_plain(node.left)
-            and self.ranks.is_tensor(node.left)
-            and self._is_surely_tensor(node.right)
-        ):
-            self.edits.replace(node.right, f"it.astype({ast.unparse(node.left)}.dtype)")
+        is_mixed = left != right and self.ranks.is_tensor(node.left) and self._is_surely_tensor(node.right)
+        if is_mixed and (is_plain(node.left) or right):
+            dtype = f"{ast.unparse(node.left)}.dtype" if is_plain(node.left) else "'float32'"
+            self.edits.replace(node.right, f"it.astype({dtype})")
         if left and isinstance(node.op, ast.Div):
             self.edits.expressions[node] = expression("left // right", left=node.left, right=node.right)
-            if self.flow.makers(getattr(node.left, "value", node.left)) != {"layers.shape"}:
-                reason = "`/` on integers rounded toward zero, and `//` rounds down"
-                self.edits.report(node, reason, "check that the operands cannot be negative")
+        makers = self.flow.makers(getattr(node.left, "value", node.left))
+        if left and isinstance(node.op, (ast.Div, ast.FloorDiv, ast.Mod)) and not (makers and makers <= COUNTS):
+            reason = "dividing integers rounded toward zero, and now rounds down"
+            self.edits.report(node, reason, "check that the operands cannot be negative")
 
     def _is_surely_tensor(self, node: ast.expr) -> bool:
         return self.ranks.is_tensor(node) and all(isinstance(kind, Value) for kind in self.ranks.of(node))

@@ -53,7 +53,7 @@ class Training:
         if has_schedule(self.module):
             self._scale_schedules()
         for call, optimizer in self.updates:
-            beside_backward = any(self.index.scope[each] is self.index.scope[call] for each in self.backwards)
+            beside_backward = any(self._stretch(each) is self._stretch(call) for each in self.backwards)
             is_dynamic = bool(self.dynamic or beside_backward)
             if is_dynamic or (self.dynamic is None and any("backward" in each.calls for each in self.module.related)):
                 self._step(call, optimizer, is_dynamic)
@@ -171,7 +171,8 @@ class Training:
             return
         place = self.index.statement(call)
         if not isinstance(place, (ast.Expr, ast.Assign)) or not is_plain(optimizer):
-            self.edits.report(call, "a schedule no longer moves on by itself", "call its step() after this update")
+            if is_dynamic:
+                self.edits.report(call, "a schedule no longer moves on by itself", "call its step() after this update")
         elif (
             is_dynamic
             and len(origins) == len(rates) == 1

@@ -1,6 +1,7 @@
 """What changed between 2.0-beta and 2.0. These rules apply only to a file that has a name which is no longer valid."""
 
 import paddle
+import paddle.nn.functional as F
 
 from .marks import rule
 
@@ -106,3 +107,7 @@ def all_of(input, dim=None, keep_dim=False, name=None):
 @rule("paddle.reduce_any")
 def any_of(input, dim=None, keep_dim=False, name=None):
     return paddle.any(input, axis=dim, keepdim=keep_dim)
+
+
+def swish_with_beta(x, beta=1.0, name=None):
+    return F.swish(x) if beta == 1 else x * F.sigmoid(beta * x)
