@@ -1,6 +1,6 @@
 """Compares data-parallel training of `resnet18_train` in single-threaded ranks with one such process.
 
-Jobs take turns, so that noise hits all alike, and the median of the rounds counts. From the step of one process and the
+Jobs take turns, so that noise hits all alike, and the best round's median counts. From the step of one process and the
 size of its gradients it then estimates the speed on several machines.
 """
 
@@ -10,7 +10,7 @@ import os
 import statistics
 import subprocess
 import sys
-import time
+import timeit
 
 from contest import CORES, SAMPAN
 from report import table
@@ -21,6 +21,7 @@ MODES = {"eager": "eager", "graph": "`to_static`"}
 # Bytes a second, and seconds a message.
 NETWORKS = {"10 Gbit/s, 50 µs": (10e9 / 8, 50e-6), "100 Gbit/s, 5 µs": (100e9 / 8, 5e-6)}
 MACHINES = (8, 64)
+WARM_UP = 3
 
 
 def _work(mode: str, averages: bool, steps: int) -> None:
@@ -28,6 +29,7 @@ def _work(mode: str, averages: bool, steps: int) -> None:
     import paddle
     from on_paddle import _floats, _ints, _prepared, _training
 
+    from sampan.distributed._objects import gathered
     from sampan.distributed._reducer import divide
 
     model = _prepared(paddle.vision.models.resnet18(num_classes=10), mode)
@@ -35,14 +37,9 @@ def _work(mode: str, averages: bool, steps: int) -> None:
     trained = paddle.DataParallel(model) if averages else model
     optimizer = paddle.optimizer.Momentum(1e-3, 0.9, model.parameters())
     step = _training(lambda: paddle.nn.functional.cross_entropy(trained(x), y), optimizer)
-    for _ in range(3):
-        step()
     paddle.distributed.barrier()
-    start = time.perf_counter()
-    for _ in range(steps):
-        step()
-    paddle.distributed.barrier()
-    seconds, buckets = (time.perf_counter() - start) / steps, divide(model.parameters(), 25 * 2**20, 2**20)
+    own = statistics.median(timeit.repeat(step, "gc.enable()", repeat=WARM_UP + steps, number=1)[WARM_UP:])
+    seconds, buckets = max(gathered(own)), divide(model.parameters(), 25 * 2**20, 2**20)
     if paddle.distributed.get_rank() == 0:
         size = sum(x.size * x.itemsize for bucket in buckets for x in bucket)
         print(json.dumps({"seconds": seconds, "bytes": int(size), "buckets": len(buckets)}))
@@ -77,15 +74,22 @@ def main() -> None:
         kinds = [(1, False), (args.ranks, True), (args.ranks, False)]
         rounds = [[_job(mode, *kind, args.steps) for kind in kinds] for _ in range(args.rounds)]
         one, together, apart = ([each["seconds"] for each in jobs] for jobs in zip(*rounds, strict=True))
-        gains, ceilings = ([args.ranks * a / b for a, b in zip(one, each, strict=True)] for each in (together, apart))
-        speeds = (
-            ranks * SIZES["batch"] / statistics.median(each) for ranks, each in ((1, one), (args.ranks, together))
-        )
-        gain = f"{statistics.median(gains):.2f}x ({min(gains):.2f} to {max(gains):.2f})"
-        rows.append([MODES[mode], *(f"{speed:.1f}" for speed in speeds), gain, f"{statistics.median(ceilings):.2f}x"])
-        baselines.append(rounds[0][0] | {"seconds": statistics.median(one)})
+        speeds = SIZES["batch"] / min(one), args.ranks * SIZES["batch"] / min(together)
+        gain, ceiling = (f"{args.ranks * min(one) / min(each):.2f}x" for each in (together, apart))
+        gains = sorted(args.ranks * a / b for a, b in zip(one, together, strict=True))
+        spread = f"{gains[0]:.2f}, {statistics.median(gains):.2f}, {gains[-1]:.2f}"
+        rows.append([MODES[mode], *(f"{speed:.1f}" for speed in speeds), gain, spread, ceiling])
+        baselines.append(rounds[0][0] | {"seconds": min(one)})
     print("Samples a second:\n")
-    print(table(["Mode", "One process", f"{args.ranks} ranks", "Gain", "Gain with no averaging"], rows))
+    heading = [
+        "Mode",
+        "One process",
+        f"{args.ranks} ranks",
+        "Gain",
+        "By round: least, median, most",
+        "With no averaging",
+    ]
+    print(table(heading, rows))
 
     base = baselines[0]
     print(f"\nEstimates, from {base['seconds'] * 1e3:.0f} ms a step", end=" ")

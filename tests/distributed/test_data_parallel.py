@@ -140,9 +140,8 @@ def test_buckets_begin_while_backward_runs(rank, size):
     def hook(_):
         # Only rank 0 looks, and the others must not end their pass before it has.
         if rank == 0:
-            seen.append(model[4].weight.grad.numpy())
-            for task in _mpi.pending.copy():
-                task.wait()
+            for routine in _mpi._routines.copy():
+                routine.wait()
             seen.append(model[4].weight.grad.numpy())
         dist.barrier()
 

@@ -82,7 +82,7 @@ class Group:
         self.id, self.name, self.ranks = id, f"_default_pg{id or ''}", list(ranks)
         self.rank = self.get_group_rank(get_rank())
         self.nranks = self.world_size = len(self.ranks) if self.is_member() else -1
-        self._timeout, self._buckets_begun = timeout, 0
+        self._timeout = timeout
         self._open: Channel | None = None
 
     def is_member(self) -> bool:

@@ -11,7 +11,7 @@ import os
 import re
 import time
 import weakref
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,12 +20,14 @@ from sampan._errors import invalid
 
 NEEDS_EXTRA = "several processes need MPI: pip install 'sampan[mpi]', and also mpich if the machine has no MPI"
 
-_MESSAGE, _LANES = 0, 32_000  # MPI's tag for `send`, and how many more it is sure to have.
+# MPI's tags: for `send`, for a piece of a collective, and how many more there are sure to be.
+_MESSAGE, _PIECE, _LANES = 0, 1, 32_000
 _STEP_BYTES = 96
 _SPIN_SECONDS, _NAP_SECONDS = 0.5, 0.0002
 
 # MPI uses a task's memory until it is finished, whether or not the program still has the task.
 pending: list[Task] = []
+_routines: list[Routine] = []
 
 
 def _unlink_shared_memory() -> None:
@@ -118,7 +120,7 @@ class Task:
         self._statuses = [job().MPI.Status() for _ in requests] if sizes else None
         self._endings: list[Callable[[], object]] = []
         self._tensors: Sequence[_C.Tensor] = ()
-        self._is_collective = self._is_urgent = False
+        self._is_collective = False
         if requests:
             pending.append(self)
 
@@ -175,10 +177,30 @@ class Task:
             raise TimeoutError(f"{self._what}: the ranks {list(ranks)} did not all come within {channel.timeout:g} s")
 
 
+class Routine:
+    """Tasks of which each can begin only when the last has ended. Other ranks may need them, so every wait helps."""
+
+    def __init__(self, tasks: Iterator[Task]) -> None:
+        self._tasks, self._current = tasks, next(tasks)
+        _routines.append(self)
+
+    def _advance(self) -> None:
+        while self._current.is_completed():
+            if (following := next(self._tasks, None)) is None:
+                return _routines.remove(self)
+            self._current = following
+
+    def wait(self) -> None:
+        """Wait for the last task to end."""
+        while self in _routines:
+            self._current.wait()
+            advance()
+
+
 def advance() -> None:
-    """Let MPI move data, and end the tasks whose ending begins a step that other ranks are waiting for."""
-    for task in [task for task in pending if task._is_urgent]:
-        task.is_completed()
+    """Take each routine as far as it can go now. MPI moves data only while it is called."""
+    for routine in _routines.copy():
+        routine._advance()
 
 
 class Channel:
@@ -188,6 +210,7 @@ class Channel:
         self.ranks, self.timeout = tuple(ranks), timeout
         self.MPI, world = job().MPI, job().world
         self.comm = world.Create_group(world.group.Incl(self.ranks))
+        self.means_begun = 0
         self.is_on_one_machine = len({job().hosts[rank] for rank in self.ranks}) == 1
         self._name = self.ranks, job().count(self.ranks)
         weakref.finalize(self, self.comm.free).atexit = False
@@ -208,10 +231,15 @@ class Channel:
         return Task([self.comm.Iallgather(own, every)], step, meeting=(self, self._name, self.ranks))._then(compare)
 
     def trade(
-        self, what: str, sent: Mapping[int, Any], received: Mapping[int, Any], after: Task | None = None, lane: int = 0
+        self,
+        what: str,
+        sent: Mapping[int, Any],
+        received: Mapping[int, Any],
+        after: Task | None = None,
+        lane: int | None = None,
     ) -> Task:
         """Begin to send buffers to members, and to fill others from members. Only trades in one `lane` are in order."""
-        tag = _MESSAGE + 1 + lane % _LANES
+        tag = _PIECE if lane is None else _PIECE + 1 + lane % _LANES
         requests = [self.comm.Irecv([buffer, self.MPI.BYTE], peer, tag) for peer, buffer in received.items()]
         requests += [self.comm.Isend([buffer, self.MPI.BYTE], peer, tag) for peer, buffer in sent.items()]
         return Task(requests, what, after, sizes=[len(buffer) for buffer in received.values()])

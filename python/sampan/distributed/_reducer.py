@@ -48,11 +48,11 @@ def divide(parameters: Iterable[Tensor], limit: float, last_limit: float) -> lis
 class _Bucket:
     """One bucket's averaging, under way. A parameter that has no gradient here counts as zero."""
 
-    def __init__(self, parameters: Sequence[Tensor], group: Group, number: int) -> None:
+    def __init__(self, parameters: Sequence[Tensor], group: Group) -> None:
         self.parameters = parameters
         grads = [ops.full(x.shape, 0, x.dtype) if x.grad is None else x.grad for x in parameters]
         self.buffer = grads[0] if len(grads) == 1 else ops.concat([grad.flatten() for grad in grads], 0)
-        self.wait = begin_mean(self.buffer, group, number)
+        self.wait = begin_mean(self.buffer, group).wait
 
     def store(self, used: set[int]) -> None:
         """Wait, and give the mean to each parameter whose id is in `used`."""
@@ -92,8 +92,7 @@ class Round:
         advance()
 
     def _begin_next(self) -> None:
-        self.buckets_group._buckets_begun += 1
-        self.begun.append(_Bucket(self.buckets[len(self.begun)], self.buckets_group, len(self.begun)))
+        self.begun.append(_Bucket(self.buckets[len(self.begun)], self.buckets_group))
 
     def abandon(self) -> None:
         """Leave MPI the memory that it may still be using, and give the parameters copies."""
@@ -104,7 +103,8 @@ class Round:
         """Begin the buckets that are left, and wait for all."""
         parameters = [x for bucket in self.buckets for x in bucket]
         # The ranks must have the same buckets, and have abandoned the same ones.
-        plan = self.buckets_group._buckets_begun - len(self.begun), [(x._count, x.itemsize) for x in parameters]
+        earlier = self.buckets_group._channel().means_begun - len(self.begun)
+        plan = earlier, [(x._count, x.itemsize) for x in parameters]
         channel = self.group._channel()
         agreement = channel.agree(f"the averaging of {len(parameters)} gradients ({zlib.crc32(repr(plan).encode()):x})")
         while len(self.begun) < len(self.buckets):
@@ -113,10 +113,9 @@ class Round:
         flags = bytearray([*(x.grad is not None for x in parameters), *self.outdated])
         Task([channel.comm.Iallreduce(channel.MPI.IN_PLACE, flags, channel.MPI.BOR)]).wait()
         used = set(itertools.compress(map(id, parameters), flags))
-        for number, bucket in enumerate(self.begun):
+        for bucket, is_outdated in zip(self.begun, flags[len(parameters) :], strict=True):
             bucket.wait()
-            is_outdated = flags[len(parameters) + number]
-            (_Bucket(bucket.parameters, self.buckets_group, number) if is_outdated else bucket).store(used)
+            (_Bucket(bucket.parameters, self.buckets_group) if is_outdated else bucket).store(used)
 
 
 class Reducer:
