@@ -6,7 +6,7 @@ import ast
 
 from sampan._upgrade.edits import Edits
 from sampan._upgrade.flow import Origin
-from sampan._upgrade.methods import calls_of
+from sampan._upgrade.methods import calls_of, kinds_of
 from sampan._upgrade.modes import any_uses, mode_of
 from sampan._upgrade.ranks import Other, Ranks
 from sampan._upgrade.scopes import last_name
@@ -39,6 +39,8 @@ def repair_graphs(edits: Edits, ranks: Ranks) -> None:
                     edits.substitute(node, [])  # it only kept a result from being freed before it was fetched
             case _ if dynamic:
                 pass
+            case ast.Attribute(block, "vars", ast.Load()) if "Block" in kinds_of(edits.flow, block):
+                edits.replace(node, "legacy.variables_of(block)", block=block)
             case ast.Attribute(_, "name", ast.Load()):
                 _drop_name(edits, ranks, node)
             case ast.If(test) | ast.IfExp(test) | ast.Assert(test):

@@ -78,6 +78,8 @@ def _text(definition: Definition) -> str:
                     case _ if only_reports(node) and not (isinstance(parent, ast.If) and only_reports(parent)):
                         put(node, "pass\n" if len(block) == 1 else "")
     first = min(node.lineno for node in [definition.node, *decorators])
+    while lines.get(first - 1, "").startswith("#"):
+        first -= 1
     text = "".join(lines[number] for number in range(first, (definition.node.end_lineno or 0) + 1))
     return re.sub(r"  # (fmt: skip|noqa.*)", "", text)
 

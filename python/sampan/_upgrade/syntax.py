@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import copy
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -32,7 +31,8 @@ def constant(value: Any) -> ast.expr:
 
 def mapped(node: _Node, change: Callable[[Any], Any]) -> _Node:
     """Return a copy of a node with `change` applied to each child."""
-    new = copy.copy(node)
+    new = ast.AST.__new__(type(node))  # far quicker than copy.copy
+    vars(new).update(vars(node))
     for name, value in ast.iter_fields(node):
         if isinstance(value, list):
             setattr(new, name, [change(item) if isinstance(item, ast.AST) else item for item in value])

@@ -189,7 +189,7 @@ def list_vars(program):
 
 
 @rule("io.get_program_parameter")
-@method("Program.all_parameters", "Block.all_parameters")
+@method("Program.all_parameters", "Block.all_parameters", "Block.iter_parameters")
 def all_parameters(program):
     """Return the parameters of a program or a block, in the order in which they were made."""
     return [var for var in list_vars(getattr(program, "program", program)) if is_parameter(var)]
