@@ -35,6 +35,8 @@ def body(code):
         ("L.matmul(a, b, alpha=0.5) ** 2", "(paddle.matmul(a, b) * 0.5) ** 2"),
         ("y = L.elementwise_add(a, b, act='relu')", "y = F.relu(paddle.add(a, b))"),
         ("y = L.elementwise_add(a, b, act=act)", "y = legacy.activate(paddle.add(a, b), act)"),
+        ("L.elementwise_add((a), (b +  # sum\n  c),\n  act=None,\n)", "paddle.add(a, b +  # sum\n  c,\n)"),
+        ("y = L.matmul(a,\n  b,  # right\n  alpha=2).T", "# right\ny = (paddle.matmul(a,\n  b) * 2).T"),
         ("y = (L.relu(x))", "y = (F.relu(x))"),
         ("y = L.cumsum(a or b, 0, True)", "y = legacy.cumsum(a or b, 0, True)"),
         ("L.leaky_relu(*arguments)", "legacy.leaky_relu(*arguments)"),

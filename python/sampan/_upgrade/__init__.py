@@ -1,7 +1,7 @@
 """`sampan upgrade`: rewrites programs for Paddle 1.x so that they compute the same numbers on Paddle 3.3.
 
 A `Project` resolves names across modules, on Python's own syntax trees. `plan` runs the passes over one module, which
-gather `Edits`. These are then carried out either on the text, by LibCST, or on the tree, for `sampan run --upgrade`.
+gather `Edits`. These are then carried out either on the text, with LibCST, or on the tree, for `sampan run --upgrade`.
 """
 
 from __future__ import annotations

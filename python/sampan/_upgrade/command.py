@@ -106,7 +106,11 @@ class _Run:
 
 
 def _upgrade_one(number: int) -> Upgraded:
-    return upgrade(_project.modules[number])
+    module = _project.modules[number]
+    try:
+        return upgrade(module)
+    except Exception as error:  # one file must not stop the others
+        return Upgraded(module.source.text, [Report(0, f"the upgrader failed on it ({error!r})", "upgrade it by hand")])
 
 
 def _upgrade_all(project: Project) -> Iterator[Upgraded]:

@@ -14,7 +14,7 @@ import sampan
 from sampan._upgrade.catalog import Definition, catalog, is_mark
 from sampan._upgrade.folding import folded, items, sequence, truth
 from sampan._upgrade.scopes import COMPREHENSIONS, children, start
-from sampan._upgrade.syntax import UNKNOWN, bind, constant, defaults, expression, is_plain, literal, mapped
+from sampan._upgrade.syntax import UNKNOWN, bind, constant, defaults, is_plain, literal, mapped
 
 # Parameters that never change a result.
 HARMLESS = {"name", "use_cudnn", "force_cpu", "inplace", "use_mkldnn"}
@@ -125,12 +125,14 @@ class Inliner:
     def evaluate(self, node: ast.expr, names: _Names) -> ast.expr:
         """Put values in the place of a rule's names, and simplify."""
         match node:
+            case ast.Constant(value):
+                return ast.Constant(value)
             case ast.Name(name, ast.Store()):
                 return ast.Name(name, ast.Store())
             case ast.Name(name) if name in names:
                 return names[name]
             case ast.Name(name) if name in catalog().definitions:
-                return expression(f"legacy.{name}")
+                return ast.Attribute(ast.Name("legacy", ast.Load()), name, ast.Load())
             case ast.Name(name):
                 return ast.Name(name, ast.Load())
             case ast.IfExp(test, yes, no):
@@ -207,7 +209,7 @@ class Inliner:
         result.keywords.sort(key=lambda each: min(map(start, self._written_in(each)), default=(1 << 30, 0)))
 
     def _reads_well(self, result: ast.expr) -> bool:
-        """One call of the rule's own helper is better than a long expression, or a long call of another helper."""
+        """One call of the rule's own helper is better than a long or a long call of another helper."""
         parts = Counter(self._walk(result))
         own = [part for part in parts if part not in self.site.written]
         calls = [part for part in own if isinstance(part, ast.Call)]

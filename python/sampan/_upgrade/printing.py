@@ -44,7 +44,7 @@ def needs_parentheses(node: ast.AST, parent: ast.AST, place: ast.AST) -> bool:
 
 @dataclass
 class Layout:
-    """How the user spread a call over lines. Columns count from the indentation of its statement."""
+    """How the user spread a call over lines."""
 
     gaps: dict[ast.AST, str] = field(default_factory=dict)  # the space before each argument
     tail: str = ""  # what follows the last argument

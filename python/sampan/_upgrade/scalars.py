@@ -54,7 +54,9 @@ class Scalars:
                 self._formatted(text, values)
             case ast.Call(ast.Name("len" | "list" | "tuple" | "sum" | "max" | "min" | "enumerate"), [value]):
                 self._give_axis(value, sure=True)
-            case ast.Call(ast.Attribute(_, "extend"), [value]) | ast.Call(ast.Attribute(value, "tolist"), []):
+            case ast.Call(ast.Attribute(value, "tolist"), []):
+                self._give_axis(value, sure=True)
+            case ast.Call(ast.Attribute(_, "extend"), [value]):
                 self._give_axis(value, sure=not self._may_be_array(value))
             case ast.Call(_, [values, *_]) if meaning == "numpy.concatenate":
                 self._give_axes(values, sure=True)

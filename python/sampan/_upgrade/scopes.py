@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import functools
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -14,12 +15,24 @@ if TYPE_CHECKING:
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 LOOPS = (ast.For, ast.While)
-_SHARED = (ast.expr_context, ast.operator, ast.unaryop, ast.cmpop, ast.boolop)
+_NOT_CHILDREN = {"ctx", "op", "ops", "id", "attr", "type_comment"}
 
 
 def children(node: ast.AST) -> list[ast.AST]:
     """Return a node's children, less those that Python shares between all trees."""
-    return [child for child in ast.iter_child_nodes(node) if not isinstance(child, _SHARED)]
+    found: list[ast.AST] = []
+    for name in _child_fields(node._fields):
+        value = getattr(node, name, None)
+        if isinstance(value, ast.AST):
+            found.append(value)
+        elif isinstance(value, list):
+            found += [item for item in value if isinstance(item, ast.AST)]
+    return found
+
+
+@functools.cache
+def _child_fields(fields: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(name for name in fields if name not in _NOT_CHILDREN)
 
 
 def start(node: Any) -> tuple[int, int]:

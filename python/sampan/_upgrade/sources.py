@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sampan._check.files import NOTEBOOK_LIMIT, OTHER_LANGUAGE, SOURCE_LIMIT, Unreadable, sources_under
+from sampan._upgrade.scopes import children
 
 # LibCST recurses on the machine's stack.
 DEPTH_LIMIT = 200
@@ -143,7 +144,7 @@ def check_depth(tree: ast.AST) -> None:
     """Refuse a tree that is too deep to rewrite."""
     level = [tree]
     for _ in range(DEPTH_LIMIT):
-        if not (level := [child for node in level for child in ast.iter_child_nodes(node)]):
+        if not (level := [child for node in level for child in children(node)]):
             return
     line = max(getattr(node, "lineno", 0) for node in level)
     raise Refused(f"it is nested more than {DEPTH_LIMIT} deep", "split this expression", line)

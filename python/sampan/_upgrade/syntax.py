@@ -33,7 +33,9 @@ def mapped(node: _Node, change: Callable[[Any], Any]) -> _Node:
     """Return a copy of a node with `change` applied to each child."""
     new = ast.AST.__new__(type(node))  # far quicker than copy.copy
     vars(new).update(vars(node))
-    for name, value in ast.iter_fields(node):
+    for name, value in vars(node).items():
+        if name == "ctx":
+            continue
         if isinstance(value, list):
             setattr(new, name, [change(item) if isinstance(item, ast.AST) else item for item in value])
         elif isinstance(value, ast.AST):
