@@ -37,7 +37,7 @@ def main(fault):
     if rank == 1:
         open("fault", "w").close()
         exec(fault)
-    if rank == 2:
+    if rank == 2 or "early" in fault:
         time.sleep(300)
     paddle.distributed.all_reduce(paddle.ones([1]))
 
