@@ -50,6 +50,7 @@ class _Job:
         except (ImportError, RuntimeError) as error:
             raise ImportError(NEEDS_EXTRA) from error
         if (seen := self.MPI.COMM_WORLD.size) != size:
+            _unlink_shared_memory()
             raise RuntimeError(
                 f"the launcher started {size} processes, but {self.MPI.get_vendor()[0]} sees {seen}; use that MPI's "
                 "own mpiexec, or give srun an --mpi that it supports"
