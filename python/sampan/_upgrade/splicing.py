@@ -33,7 +33,7 @@ class Splicer:
         for line in self.lines:
             self.starts.append(self.starts[-1] + len(line))
         self.newline = self.lines[0][len(self.lines[0].rstrip("\r\n")) :] or "\n"
-        self.width = max(WIDTH, min(120, max(map(len, self.lines))))
+        self.width = max(WIDTH, min(120, max(len(line.rstrip()) for line in self.lines)))
         self.quote = "'" if self.text.count("'") > self.text.replace('"""', "").count('"') else '"'
         self.holders = {holder for node in edits.expressions for holder in self.index.ancestors(node)}
         self.lost: dict[ast.AST, list[str]] = defaultdict(list)
