@@ -277,3 +277,17 @@ X = sampan.to_tensor([1.0], stop_gradient=False)
 def test_bad_arguments_are_refused(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+def test_adam_on_a_sparse_embedding(lazy, oracle):
+    def program(paddle):
+        table = paddle.nn.Embedding(5, 2, sparse=True)
+        adam = paddle.optimizer.Adam(0.1, parameters=table.parameters(), lazy_mode=lazy)
+        for row in range(3):
+            table(paddle.to_tensor([row, 3])).square().sum().backward()
+            adam.step()
+            adam.clear_grad()
+        return table.weight
+
+    oracle.agrees(program)

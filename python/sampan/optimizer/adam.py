@@ -14,6 +14,10 @@ from sampan.optimizer.lr import LRScheduler
 from sampan.optimizer.optimizer import Optimizer, _Fused, _Parameters, _WeightDecay
 
 
+def _is_sparse(param: Tensor) -> bool:
+    return getattr(param, "_is_sparse_table", False)
+
+
 class _Adaptive(Optimizer):
     """The moments of Adam and AdamW. Paddle has neither as a subclass of the other, and programs test for which."""
 
@@ -37,9 +41,10 @@ class _Adaptive(Optimizer):
             for name in ("moment1", "moment2", "moment2_max") if self._amsgrad else ("moment1", "moment2"):
                 self._add_accumulator(name, param, param.dtype if self._use_lowprecision_moment else wide)
             # For a sparse gradient, Paddle corrects the bias one step ahead, and recipes were tuned with that.
-            first = 2 if getattr(param, "_is_sparse_table", False) and not self.regularization else 1
-            self._add_accumulator("beta1_pow_acc", param, wide, float(self._beta1) ** first, [1])
-            self._add_accumulator("beta2_pow_acc", param, wide, float(self._beta2) ** first, [1])
+            is_ahead = _is_sparse(param) and not self.regularization
+            for name, beta in (("beta1_pow_acc", float(self._beta1)), ("beta2_pow_acc", float(self._beta2))):
+                first = float(ops.full((), beta, wide).square()) if is_ahead else beta
+                self._add_accumulator(name, param, wide, first, [1])
 
     def _rate_and_decay(self, param: Tensor, rate: float) -> tuple[float, float]:
         return rate, 0.0
@@ -73,8 +78,8 @@ class _Adaptive(Optimizer):
 class Adam(_Adaptive):
     """Step by the running mean of the gradient over the root of its running mean square.
 
-    `weight_decay` is added to the gradient. `amsgrad` divides by the largest mean square so far. `lazy_mode` concerns
-    only sparse gradients, and updates are always fused, whatever `use_multi_tensor` says.
+    `weight_decay` is added to the gradient. `amsgrad` divides by the largest mean square so far. `lazy_mode` skips
+    the rows of a sparse embedding that have no gradient. Updates are always fused, whatever `use_multi_tensor` says.
     """
 
     def __init__(
@@ -97,8 +102,20 @@ class Adam(_Adaptive):
         self._lazy_mode = lazy_mode
         self._multi_precision = multi_precision
 
-    def _as_fused(self) -> _Fused:
-        return self._fused_with(0.0, None)
+    def _update(
+        self, param: Tensor, weight: Tensor, grad: Tensor, state: State, rate: float, grad_scale: float, l2: float
+    ) -> None:
+        if not (self._lazy_mode and _is_sparse(param)):
+            return super()._update(param, weight, grad, state, rate, grad_scale, l2)
+        rows = (grad != 0).any(1).nonzero().flatten()
+        tables = {name: x for name, x in state.items() if name.startswith("moment")} | {"weight": weight}
+        parts = {name: x[rows] for name, x in tables.items()}
+        super()._update(param, parts["weight"], grad[rows], {**state, **parts}, rate, grad_scale, l2)
+        for name, x in tables.items():
+            ops.copy_(x, x.index_put([rows], parts[name]))
+
+    def _as_fused(self) -> _Fused | None:
+        return None if self._lazy_mode else self._fused_with(0.0, None)
 
 
 class AdamW(_Adaptive):
