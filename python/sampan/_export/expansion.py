@@ -119,7 +119,7 @@ def offset(number: Any, x: Tensor, axis: int, factor: int = 1) -> int | None:
             return (1, 0) if source.inputs[0] is target and source.attrs["index"] == axis else None
         if source.op == "full":
             return (0, source.attrs["value"]) if type(source.attrs["value"]) is int else None
-        first, second = (line(value and value.source) for value in source.inputs)
+        first, second = (line(value.source if value else None) for value in source.inputs)
         if first is None or second is None:
             return None
         (a, b), (c, d), sign = first, second, -1 if source.op == "subtract" else 1

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -30,7 +29,7 @@ def _uses(nodes: Sequence[Node], results: Sequence[int | None]) -> Iterator[int 
 
 def _is_last_use(value: int | None, block: _C.Block, position: int) -> bool:
     nodes = block.nodes
-    is_own = value in itertools.chain(block.params, *(node.outputs for node in nodes[:position]))
+    is_own = value in block.params or any(value in node.outputs for node in nodes[:position])
     return is_own and list(_uses(nodes[position:], block.results)).count(value) == 1
 
 
@@ -47,7 +46,8 @@ def _set(state: Lowering, array: Value, item: Value, index: Value, type_: Type) 
 
 
 def _all(length: Tensor) -> Tensor:
-    return ops.arange(0, Number(length[0]), 1, DType.INT64)
+    count: Any = Number(length[0])
+    return ops.arange(0, count, 1, DType.INT64)
 
 
 def _fold(
@@ -114,7 +114,7 @@ def lower(state: Lowering, node: Node, block: _C.Block, position: int) -> None:
         result = _set(state, state.program.copy(inputs[0]), inputs[1], place(), type_)
     elif name == "list_slice":
         chosen = state.bind(node, lambda length, range: ops.slice(_all(length), 0, *range))
-        result = _extended(state, state.program.filled(type_), inputs[0], *chosen(_length(state, inputs[0])), type_)
+        result = _extended(state, state.program.filled(type_), inputs[0], chosen(_length(state, inputs[0]))[0], type_)
     elif name in ("concat", "stack") and not node.late:
         items = Type(functools.reduce(common_shape, (x.type.shape for x in inputs)), type_.dtype, True)
         array, axis = _joined(state, inputs, items, may_reuse), node.attrs["axis"] % len(type_.shape)

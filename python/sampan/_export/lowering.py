@@ -105,8 +105,11 @@ class Lowering:
             with tracing(trace):
                 given = {name: list(value) if isinstance(value, list) else value for name, value in attrs.items()}
                 for name, item, source, element in late:
-                    holder, key = (given[name], item) if isinstance(given[name], list) else (given, name)
-                    holder[key] = _number(trace.tensor(source), element)
+                    number = _number(trace.tensor(source), element)
+                    if isinstance(numbers := given[name], list):
+                        numbers[item] = number
+                    else:
+                        given[name] = number
                 return self._expand(trace, functools.partial(function, **given), values)
 
         return apply
@@ -132,7 +135,7 @@ class Lowering:
         if name not in RULES:
             refuse(_REASONS.get(name, "Paddle has no such op"))
         apply = self.bind(node, RULES[name], types)
-        attrs = node.attrs | {late[0]: None for late in node.late}
+        attrs: dict[str, Any] = node.attrs | {late[0]: None for late in node.late}
 
         def call(*inputs: Value | None) -> list[Value]:
             results = apply(*inputs)

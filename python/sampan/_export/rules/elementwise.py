@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Callable
 from typing import Any
 
 from sampan._C import Tensor, ops
@@ -48,7 +49,7 @@ def _class_test(op: str, x: Tensor) -> Any:
 
 
 # The ops whose names and attributes are Paddle's.
-for _way, _names in {
+_WAYS: dict[Callable[..., Any], str] = {
     _in_result_dtype: """acos acosh add asin asinh atan atanh bitwise_and bitwise_not bitwise_or bitwise_xor copysign
         cos cosh divide elementwise_pow elu erf erfinv exp expm1 floor_divide hardsigmoid hardswish i0 i0e i1 i1e lgamma
         log log10 log1p log2 maximum minimum mish multiply nextafter reciprocal relu6 remainder sigmoid sign silu sin
@@ -59,8 +60,8 @@ for _way, _names in {
     _unless_whole: "ceil floor round trunc",
     _class_test: "isfinite isinf isnan",
     emit: "abs imag",
-}.items():
-    RULES |= {name: functools.partial(_way, name) for name in _names.split()}  # type: ignore[arg-type]
+}
+RULES |= {name: functools.partial(way, name) for way, names in _WAYS.items() for name in names.split()}
 
 RULES |= {
     "conj": lambda x: emit("conj", x) if x.dtype in COMPLEXES else x,

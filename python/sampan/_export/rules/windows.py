@@ -96,13 +96,13 @@ def _pool(
         return _pool_padded(kind, x, [kernel, strides, [0] * 2 * rank, ceil_mode, False], paddings, exclusive)
     elif is_late(kernel) and not any(paddings) and all(offset(kernel[axis - 2], x, axis) == 0 for axis in space):
         return _pool(kind, x, [1] * rank, [], [], False, True)
-    attrs = {"strides": strides, "paddings": paddings, "ceil_mode": ceil_mode, "adaptive": adaptive}
+    attrs: dict[str, Any] = {"strides": strides, "paddings": paddings, "ceil_mode": ceil_mode, "adaptive": adaptive}
     if kind == "indices" or (kind == "max" and adaptive):
         if paddings[::2] != paddings[1::2]:
             refuse("Paddle finds positions only where both sides have the same padding")
         like = [wanted()._replace(dtype=dtype) for dtype in (x.dtype, DType.INT32)]
         return _slide("max_pool{}d_with_index", x, like=like, at=kind == "indices", kernel_size=kernel, **attrs)
-    window = {"kernel_size": kernel} if rank == 3 else {}
+    window: dict[str, Any] = {"kernel_size": kernel} if rank == 3 else {}
     operands = [] if window else [ints([1] * (2 - rank) + list(kernel))]
     return _slide("pool{}d", x, *operands, like=[wanted()], pooling_type=kind, exclusive=exclusive, **window, **attrs)
 
@@ -119,7 +119,8 @@ def _pool_padded(kind: str, x: Tensor, windows: list[Any], paddings: _Ints, excl
         counted = _padded(_padded(counted, before, 1), [a - b for a, b in zip(paddings, before, strict=True)])
     else:
         counted = _padded(counted, paddings)
-    return ops.avg_pool(_padded(x, paddings), *windows, False) / ops.avg_pool(counted, *windows, False)
+    inclusive = [*windows, False]
+    return ops.avg_pool(_padded(x, paddings), *inclusive) / ops.avg_pool(counted, *inclusive)
 
 
 for _op, _kind_of_pool in {"avg_pool": "avg", "max_pool": "max", "max_pool_indices": "indices"}.items():
