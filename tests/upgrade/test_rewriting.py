@@ -253,7 +253,7 @@ def test_what_has_no_counterpart_leaves_its_file_importable_and_is_reported_agai
     done = upgraded("""
         table = fluid.DatasetFactory()
         a, b = L.dynamic_lstm(1, 4)
-        class Cell(D.GRUUnit):
+        class Cell(D.TreeConv):
             pass
         @fluid.framework.dygraph_only
         def decorated(): pass

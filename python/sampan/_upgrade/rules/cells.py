@@ -6,6 +6,7 @@ import paddle
 import paddle.nn as nn
 import paddle.nn.functional as F
 
+from .activate import activate
 from .elementwise import detached
 from .marks import rule
 from .parameters import layer_name, parameter
@@ -151,6 +152,25 @@ class LSTMCell(RNNCell):
         return hidden, [hidden, cell]
 
 
+def gru_step(input, hidden, weight, bias, origin_mode, activation="tanh", gate_activation="sigmoid"):
+    """Return a GRU's new state, its reset state, and its gates."""
+    # The two matrices lie one after the other in memory, and not side by side.
+    weights, width = paddle.flatten(weight), weight.shape[0]
+    gate_weight, candidate_weight = (
+        part.reshape([width, -1]) for part in paddle.split(weights, [2 * width**2, width**2])
+    )
+    gates, candidate = paddle.split(input if bias is None else input + bias, [2 * width, width], axis=1)
+    gates = activate(gates + hidden @ gate_weight, gate_activation)
+    update, reset = paddle.split(gates, 2, axis=1)
+    candidate = activate(candidate + (reset * hidden) @ candidate_weight, activation)
+    kept = update if origin_mode else 1 - update
+    return (
+        kept * hidden + (1 - kept) * candidate,
+        detached(reset * hidden),
+        detached(paddle.concat([gates, candidate], 1)),
+    )
+
+
 @rule("layers.gru_unit")
 def gru_unit(
     input,
@@ -164,23 +184,30 @@ def gru_unit(
 ):
     """Take one GRU step on an input that is already projected. Return the new state, the reset one, and the gates."""
     del activation, gate_activation  # Paddle 1.x ignored them.
-    name, width = layer_name("gru_unit"), size // 3
-    # The two matrices lie one after the other in memory, and not side by side.
-    weights = paddle.flatten(parameter(name, param_attr, [width, size], input.dtype))
+    name = layer_name("gru_unit")
+    weight = parameter(name, param_attr, [size // 3, size], input.dtype)
     bias = parameter(name, bias_attr, [1, size], input.dtype, is_bias=True)
-    gate_weight, candidate_weight = (
-        part.reshape([width, -1]) for part in paddle.split(weights, [2 * width**2, width**2])
-    )
-    gates, candidate = paddle.split(input if bias is None else input + bias, [2 * width, width], axis=1)
-    gates = F.sigmoid(gates + hidden @ gate_weight)
-    update, reset = paddle.split(gates, 2, axis=1)
-    candidate = paddle.tanh(candidate + (reset * hidden) @ candidate_weight)
-    kept = update if origin_mode else 1 - update
-    return (
-        kept * hidden + (1 - kept) * candidate,
-        detached(reset * hidden),
-        detached(paddle.concat([gates, candidate], 1)),
-    )
+    return gru_step(input, hidden, weight, bias, origin_mode)
+
+
+@rule("dygraph.GRUUnit")
+class GRUUnit(nn.Layer):
+    """One GRU step on an input that is already projected."""
+
+    def __init__(
+        self, size, param_attr=None, bias_attr=None, activation="tanh", gate_activation="sigmoid", origin_mode=False,
+        dtype="float32",
+    ):  # fmt: skip
+        super().__init__()
+        del origin_mode  # Paddle 1.x ignored it.
+        name = layer_name("gru_unit")
+        self.weight = parameter(name, param_attr, [size // 3, size], dtype)
+        self.bias = parameter(name, bias_attr, [1, size], dtype, is_bias=True)
+        self._activations = [None if each == "identity" else each for each in (activation, gate_activation)]
+
+    def forward(self, input, hidden):
+        """Return the new state, the reset one, and the gates."""
+        return gru_step(input, hidden, self.weight, self.bias, False, *self._activations)
 
 
 @rule("layers.lstm_unit")

@@ -33,10 +33,6 @@ REPORTS = {
     "dygraph.TracedLayer dygraph.TracedLayer.trace": ("it is gone", "use paddle.jit.to_static and paddle.jit.save"),
     "dygraph.TreeConv": ("it is gone", "build it from paddle.gather and paddle.matmul"),
     "dygraph.FC": ("this layer of 1.6 took no input size", "flatten the input, and use nn.Linear with that size"),
-    "dygraph.GRUUnit": (
-        "nn.GRUCell has other parameters, and its update gate weights the old state",
-        "use nn.GRUCell and train again, or write the cell out",
-    ),
 }
 
 
