@@ -79,7 +79,7 @@ def mixed_precision_training(paddle):
         lambda p: p.device.cuda.max_memory_allocated(),
         lambda p: p.device.cuda.get_device_properties(),
         lambda p: p.device.cuda.Stream(),
-        lambda p: [p.amp.is_float16_supported(), p.amp.is_bfloat16_supported(), p.get_autocast_dtype()],
+        lambda p: [p.amp.is_float16_supported(), p.get_autocast_dtype()],
         lambda p: p.amp.auto_cast(level="O3").__enter__(),
         lambda p: p.amp.auto_cast(dtype="float32").__enter__(),
         lambda p: p.amp.auto_cast(True, ["a"], ["a"]).__enter__(),
@@ -94,6 +94,11 @@ def mixed_precision_training(paddle):
 )
 def test_results_and_errors_agree(oracle, call):
     oracle.agrees(lambda paddle: outcome(call, paddle))
+
+
+def test_bfloat16_is_not_offered_for_mixed_precision():
+    # Paddle's answer depends on the processor.
+    assert not sampan.amp.is_bfloat16_supported()
 
 
 @pytest.mark.parametrize(
