@@ -18,6 +18,8 @@ namespace {
 constexpr int64_t kBlockTiles = 16 * kStripRows;
 /// The input channels that are transformed at a time.
 constexpr int64_t kChunk = 128;
+/// Wide panels take fewer, in elements, or else their transforms at all the points would not stay in L2.
+constexpr int64_t kChunkOfPanel = 4096;
 /// For the filters' gradient, the output channels that are transformed at a time: whole strips and whole vectors.
 constexpr int64_t kOutputBlock = 48;
 /// With fewer channels, the transforms cost more than the products.
@@ -134,7 +136,7 @@ class Forward {
     if (tiles.size() <= 0) return;
     const int64_t points = tiling_.points();
     const int64_t inputs = c_.inputs();
-    const int64_t chunk = even_block(inputs, kChunk, 16);
+    const int64_t chunk = even_block(inputs, std::min(kChunk, kChunkOfPanel / width_), 16);
     std::vector<float> outside(std::max(c_.x.dim(4), c_.y.dim(4)));
 
     // By chunk, and then by tile.
