@@ -145,6 +145,11 @@ void convolve(const Convolution& c, const Tensor& filters, const Tensor& bias) {
   } else {
     cols = round_up(ceil_div(outputs, round_up(ceil_div(outputs, cols), threads)), width);
   }
+  // A few pixels would wait for their filters to come from memory, so they fetch one panel while they multiply another.
+  // Narrow panels do not repay that, as patches are gathered anew for each.
+  const int64_t strips = pixels / kStripRows;
+  const bool streams = strips >= 2 && strips <= 16 && pixels <= outputs && width * sizeof(T) >= 256;
+  if (streams) cols = width;
   const int64_t row_blocks = ceil_div(pixels, rows);
   const int64_t col_blocks = ceil_div(outputs, cols);
 
@@ -177,6 +182,10 @@ void convolve(const Convolution& c, const Tensor& filters, const Tensor& bias) {
               strip.c = c.y.data<T>() + row * strip.c_stride + group * outputs + col;
               strip.addend = k > 0 ? strip.c : (bias ? bias.data<T>() + group * outputs + col : nullptr);
               strip.addend_stride = k > 0 ? strip.c_stride : 0;
+              if (streams) {
+                strip.ahead_stride = std::min<int64_t>(ceil_div(width, strips), 64 / sizeof(T));
+                strip.ahead = strip.b + strip.lines * strip.depth * (width + row / kStripRows * strip.ahead_stride);
+              }
               kernels.multiply(strip);
               const int64_t ready = row + strip.rows - finished;
               if (k + depth < total_depth || (ready * strip.cols < kEpilogueBlock / 2 && finished + ready < bottom))

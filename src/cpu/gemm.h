@@ -78,6 +78,9 @@ struct Strip {
   /// A row of a may be several runs of `depth` columns, as a patch of an image is. The rows of b go on through them.
   int64_t lines = 1;
   int64_t line_stride = 0;
+  /// Memory that is wanted next, and is fetched meanwhile, this many elements for each step of the depth.
+  const T* ahead = nullptr;
+  int64_t ahead_stride = 0;
 };
 
 /// The part of GEMM that is compiled for each SIMD target.

@@ -49,7 +49,7 @@ HWY_NOINLINE void store_edge(const Strip<T>& strip, const T* tile, int64_t col, 
 
 /// One tile of the strip: `cols` columns from `col`, which take `Vectors` vectors. If that is several panels, they are
 /// whole.
-template <class T, int64_t Rows, int64_t Vectors>
+template <class T, int64_t Rows, int64_t Vectors, bool FetchesAhead = false>
 HWY_NOINLINE void multiply_tile(const Strip<T>& strip, const T* b, int64_t col, int64_t cols) {
   constexpr int64_t kLanes = Vec<T>::kLanes;
   T* const c = strip.c + col;
@@ -66,10 +66,13 @@ HWY_NOINLINE void multiply_tile(const Strip<T>& strip, const T* b, int64_t col, 
   const auto [first, a_row, a_col] = strip.a;
   const int64_t b_stride = strip.b_stride;
   const int64_t panel_stride = strip.panel_stride;
+  const T* ahead = strip.ahead;
+  const int64_t ahead_stride = strip.ahead_stride;
   for (int64_t line = 0; line < strip.lines; ++line) {
     const T* a = first + line * strip.line_stride;
 #pragma GCC unroll 2
     for (int64_t k = strip.depth; k > 0; --k, a += a_col, b += b_stride) {
+      if constexpr (FetchesAhead) __builtin_prefetch(std::exchange(ahead, ahead + ahead_stride), 0, 2);
 #pragma GCC unroll 8
       for (int64_t r = 0; r < Rows; ++r) {
         const auto factor = hn::Set(typename Vec<T>::Tag(), a[r * a_row]);
@@ -132,6 +135,9 @@ void multiply_down(const Strip<T>& strips) {
 
 template <class T>
 void multiply_strip(const Strip<T>& strip) {
+  if (strip.ahead != nullptr && strip.rows == kStripRows && strip.cols == kWidth<T>) {
+    return multiply_tile<T, kStripRows, kVectors, true>(strip, strip.b, 0, strip.cols);
+  }
   const T* panel = strip.b;
   int64_t col = 0;
   if (strip.rows <= 3) {
