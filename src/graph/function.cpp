@@ -1,6 +1,11 @@
 #include "graph/function.h"
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 #include <algorithm>
+#include <atomic>
 
 #include "autograd/history.h"
 #include "graph/builtins.h"
@@ -12,6 +17,14 @@ namespace sampan::graph {
 namespace {
 
 constexpr size_t kMaxSpecializations = 32;
+
+/// Plans that come and go pin the heap's pages among the program's own arrays, so now and then free ones are returned.
+void count_eviction() {
+#ifdef __GLIBC__
+  static std::atomic<size_t> evictions = 0;
+  if (evictions++ % kMaxSpecializations == 0) malloc_trim(0);
+#endif
+}
 
 /// Notes whether a run has done anything that could not be done again.
 class Watched final : public Interpreter {
@@ -63,7 +76,10 @@ std::shared_ptr<Specialization> Function::specialization_for(TensorSpan inputs) 
     cache_.splice(cache_.begin(), cache_, found);
   } else {
     Entry entry{key_, specialize(inputs)};
-    if (cache_.size() == kMaxSpecializations) cache_.pop_back();
+    if (cache_.size() == kMaxSpecializations) {
+      cache_.pop_back();
+      count_eviction();
+    }
     cache_.push_front(std::move(entry));
   }
   return cache_.front().specialization;
