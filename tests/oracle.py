@@ -67,7 +67,7 @@ class Oracle:
 
     def run(self, program):
         """Return what `program(paddle)` gives on Paddle, with tensors as `Recorded`."""
-        if self.process is None or self.process.poll() is not None:
+        if is_fresh := self.process is None or self.process.poll() is not None:
             self.process = subprocess.Popen(
                 [sys.executable, "-c", "import oracle; oracle.serve()"],
                 cwd=os.path.dirname(__file__),
@@ -81,6 +81,10 @@ class Oracle:
         if not select.select([self.process.stdout], [], [], PATIENCE_SECONDS)[0]:
             self.close()
             raise TimeoutError("Paddle did not answer")
+        if not is_fresh and not self.process.stdout.peek(1):
+            # What earlier programs left behind can crash Paddle. Only a crash in a new process counts.
+            self.process.wait()
+            return self.run(program)
         succeeded, result = cloudpickle.load(self.process.stdout)
         assert succeeded, f"Paddle raised {result}"
         return result
