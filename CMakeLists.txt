@@ -2,6 +2,8 @@ cmake_minimum_required(VERSION 3.24)
 project(sampan LANGUAGES CXX)
 
 option(SAMPAN_PYTHON "Build the Python module" ON)
+option(SAMPAN_CUDA "Build the CUDA back end" OFF)
+option(SAMPAN_SIMULATOR "Build the simulated GPU on which the CUDA back end is tested" OFF)
 option(SAMPAN_TESTS "Build the C++ tests" OFF)
 option(SAMPAN_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 option(SAMPAN_FUZZ "Build the fuzzer of the model readers, with clang" OFF)
@@ -60,19 +62,24 @@ if(SAMPAN_FUZZ)
   target_link_libraries(fuzz_readers PRIVATE sampan -fsanitize=address,fuzzer)
 endif()
 
-include(cmake/library.cmake)
-
 if(SAMPAN_PYTHON)
   execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
                   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
   find_package(nanobind CONFIG REQUIRED)
   file(GLOB binding_sources CONFIGURE_DEPENDS src/bindings/*.cpp)
+  list(FILTER binding_sources EXCLUDE REGEX "/cuda\\.cpp$")
   nanobind_add_module(_C NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS NB_DOMAIN sampan ${binding_sources})
   target_link_libraries(_C PRIVATE sampan)
   install(TARGETS _C DESTINATION sampan COMPONENT python)
   install(FILES ${generated}/python/_ops.pyi DESTINATION sampan COMPONENT python)
   install(FILES ${generated}/python/_generated.py DESTINATION sampan/tensor COMPONENT python)
 endif()
+
+if(SAMPAN_CUDA)
+  include(cmake/cuda.cmake)
+endif()
+
+include(cmake/library.cmake)
 
 if(SAMPAN_TESTS)
   find_package(GTest REQUIRED)

@@ -5,10 +5,12 @@ JOBS ?= $(shell nproc)
 BIN := $(CURDIR)/.venv/bin
 BUILD := build/dev
 SANITIZED := build/sanitize
+CUDA_BUILD := build/cuda
+CUDA_HOME ?= /usr/local/cuda
 PREFIX ?= $(CURDIR)/build/prefix
 CLANG ?= 19
 FUZZ_SECONDS ?= 600
-CXX_FILES = $(shell find src tests benchmarks examples -name '*.cpp' -o -name '*.h')
+CXX_FILES = $(shell find src tests benchmarks examples -name '*.cpp' -o -name '*.h' -o -name '*.cuh')
 
 export PATH := $(BIN):$(PATH)
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
@@ -16,7 +18,8 @@ export PIP_DISABLE_PIP_VERSION_CHECK := 1
 export CXX
 export CCACHE_BASEDIR := $(CURDIR)
 
-.PHONY: demo build test library cpp-examples sanitize sanitize-threads fuzz lint format wheel check-wheel bench bench-ocr reference clean
+.PHONY: demo build test build-cuda simulator cuda test-cuda library cpp-examples sanitize sanitize-threads fuzz lint \
+  lint-cuda format wheel check-wheel bench bench-ocr reference clean
 .NOTPARALLEL:
 
 demo: build
@@ -30,6 +33,41 @@ test: .venv/test.installed .venv/paddle2.installed build cpp-examples
 	$(BIN)/cmake --build $(BUILD) -j $(JOBS) --target sampan_tests
 	$(BUILD)/sampan_tests --gtest_brief=1
 	$(BIN)/pytest -q
+
+# A copy of the package with the CUDA back end, and a Python that imports it and the packages of .venv.
+CUDA_PYTHON := $(CURDIR)/$(CUDA_BUILD)/venv/bin/python
+build-cuda: $(CUDA_BUILD)/build.ninja
+	$(BIN)/cmake --build $(CUDA_BUILD) -j $(JOBS) --target _C
+	rm -rf $(CUDA_BUILD)/python && cp -r python $(CUDA_BUILD)/python
+	$(BIN)/cmake --install $(CUDA_BUILD) --prefix $(CUDA_BUILD)/python --component python
+	$(BIN)/python -m venv --without-pip $(CUDA_BUILD)/venv
+	printf '%s\n' $(CURDIR)/$(CUDA_BUILD)/python $(CURDIR)/.venv/lib/*/site-packages \
+	  > $$(echo $(CUDA_BUILD)/venv/lib/*/site-packages)/sampan.pth
+
+GPU_TESTS := tests/cuda $(addprefix tests/ops/test_,values.py gradients.py graphs.py refusals.py random.py precision.py)
+
+cuda test-cuda: export MPI4PY_LIBMPI := $(CURDIR)/.venv/lib/libmpi.so.12
+
+simulator: build-cuda
+	PYTHON=$(PYTHON) tools/install-packages.sh libboost-context-dev
+	$(BIN)/cmake -B $(CUDA_BUILD) -DSAMPAN_SIMULATOR=ON
+	$(BIN)/cmake --build $(CUDA_BUILD) -j $(JOBS) --target simulator
+
+# With no GPU: the tests on a simulated one, and then NVRTC on every kernel that they used.
+cuda: .venv/test.installed simulator
+	rm -rf $(CUDA_BUILD)/kernels && mkdir $(CUDA_BUILD)/kernels
+	LD_PRELOAD=$(CURDIR)/$(CUDA_BUILD)/libsimulator.so SIMULATOR_SOURCES=$(CURDIR)/$(CUDA_BUILD)/kernels \
+	  OMP_NUM_THREADS=1 $(CUDA_PYTHON) -m pytest -q -n $(JOBS) $(GPU_TESTS)
+	$(CUDA_PYTHON) tools/compile_kernels.py $(CUDA_BUILD)/kernels 80 90
+
+# On a GPU. PEERS names an interpreter that has PyTorch with CUDA. Sampan checks each call's status itself, and the
+# libraries make calls that are meant to fail, so the sanitizer is left to look at memory.
+test-cuda: PEERS ?= --torch-python $(shell command -v $(PYTHON))
+test-cuda: .venv/test.installed build-cuda
+	OMP_NUM_THREADS=1 $(CUDA_PYTHON) -m pytest -q -n $(JOBS) $(GPU_TESTS)
+	PATH=$(CUDA_HOME)/bin:$$PATH compute-sanitizer --error-exitcode 1 --report-api-errors no \
+	  $(CUDA_PYTHON) -m pytest -q tests/cuda/test_kernels.py tests/cuda/test_replay.py
+	$(CUDA_PYTHON) benchmarks/gpu.py $(PEERS)
 
 # libsampan, its headers and its CMake package: make library PREFIX=/usr/local
 library: build
@@ -83,6 +121,9 @@ lint: .venv/lint.installed build
 	$(BIN)/mypy
 	$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
 	$(BIN)/python tools/tidy.py $(BUILD)
+
+lint-cuda: .venv/lint.installed simulator
+	$(BIN)/python tools/tidy.py $(CUDA_BUILD) cuda
 
 format: .venv/lint.installed
 	$(BIN)/ruff format .
@@ -144,6 +185,12 @@ clean:
 	PYTHON=$(PYTHON) tools/install-packages.sh $(PACKAGES)
 	$(BIN)/pip install -q --group $*
 	touch $@
+
+# NVIDIA's wheels stand in for a toolkit that is not there, or that lacks cuDNN or NCCL.
+HAS_TOOLKIT := $(word 3,$(wildcard $(addprefix $(CUDA_HOME)/include/,nvrtc.h cudnn.h nccl.h)))
+$(CUDA_BUILD)/build.ninja: | .venv/build.installed $(if $(HAS_TOOLKIT),,.venv/cuda.installed)
+	$(BIN)/cmake -B $(CUDA_BUILD) -G Ninja -DPython_EXECUTABLE=$(BIN)/python -DSAMPAN_CUDA=ON \
+	  $(if $(HAS_TOOLKIT),-DCUDA_HOME=$(CUDA_HOME)) -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
 
 $(BUILD)/build.ninja: | .venv/build.installed
 	$(BIN)/cmake -B $(BUILD) -G Ninja -DPython_EXECUTABLE=$(BIN)/python -DSAMPAN_TESTS=ON \

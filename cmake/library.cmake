@@ -3,7 +3,8 @@
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
-add_library(libsampan STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:sampan>)
+add_library(libsampan STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:sampan>
+            $<$<BOOL:${SAMPAN_CUDA}>:$<TARGET_OBJECTS:sampan_cuda>>)
 set_target_properties(libsampan PROPERTIES OUTPUT_NAME sampan)
 
 set(package ${CMAKE_INSTALL_LIBDIR}/cmake/sampan)

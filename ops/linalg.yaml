@@ -25,13 +25,13 @@
 - op: det(Tensor x)
   doc: Return the determinant of each matrix in the last two axes.
   dtypes: [float, complex]
-  traits: [holomorphic]
+  traits: [holomorphic, cpu_only]
   grad:
     x: unsqueeze(grad, {-1, -1}) * cofactor(x)
 
 - op: cofactor(Tensor x)
   doc: Return the cofactors of each matrix, singular or not. Its own gradient needs a regular matrix.
   dtypes: [float, complex]
-  traits: [holomorphic]
+  traits: [holomorphic, cpu_only]
   grad:
     x: cofactor_grad(grad, x, out)

@@ -5,7 +5,7 @@
     -> loss, derivative
   doc: Return the CTC loss of `[time, batch, classes]`, or 0 if time is too short. `per_step` divides its derivative by the time.
   dtypes: [float]
-  traits: [dense, widen, auxiliary_results]
+  traits: [dense, widen, auxiliary_results, cpu_only]
   grad:
     log_probs: first_order_grad(unsqueeze(grad, {1}), derivative)
 
@@ -14,6 +14,6 @@
     -> loss, derivative
   doc: Return the transducer loss of `[batch, time, labels + 1, classes]`. Its derivative by a label grows by the share `fastemit`.
   dtypes: [float]
-  traits: [dense, widen, auxiliary_results]
+  traits: [dense, widen, auxiliary_results, cpu_only]
   grad:
     log_probs: first_order_grad(unsqueeze(grad, {1, 2, 3}), derivative)

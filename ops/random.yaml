@@ -47,16 +47,16 @@
 - op: poisson(Tensor x)
   doc: Draw from Poisson distributions with the rates `x`.
   dtypes: [float]
-  traits: [random, dense, widen]
+  traits: [random, dense, widen, cpu_only]
   rule: x.spec()
 
 - op: standard_gamma(Tensor x)
   doc: Draw from gamma distributions with the shapes `x` and a scale of 1.
   dtypes: [float]
-  traits: [random, dense, widen]
+  traits: [random, dense, widen, cpu_only]
   rule: x.spec()
 
 - op: binomial(Tensor count, Tensor p)
   doc: Draw how many of `count` trials succeed, each with probability `p`.
   dtypes: [float64]
-  traits: [random, dense]
+  traits: [random, dense, cpu_only]

@@ -30,7 +30,7 @@
 - op: sample(Tensor x, Tensor points, int[] slopes={})
   doc: Interpolate images linearly, with zeros outside, at points [batch, ..., (x, y, z)] in pixels. Or give the derivative by the coordinates `slopes`.
   dtypes: [float]
-  traits: [widen, channels_last]
+  traits: [widen, channels_last, cpu_only]
   grad:
     x: sample_grad(grad, points, space_of(x.shape()), slopes)
     points: sample_grad_points(grad, x, points, slopes)
@@ -38,7 +38,7 @@
 - op: sample_grad(Tensor upstream, Tensor points, int[] size, int[] slopes)
   doc: The gradient of `sample` for images of the given `size`.
   dtypes: [float]
-  traits: [widen, channels_last]
+  traits: [widen, channels_last, cpu_only]
   grad:
     upstream: sample(grad, points, slopes)
     points: sample_grad_points(upstream, grad, points, slopes)

@@ -14,6 +14,13 @@
 
 - op: copy_(Tensor! target, Tensor source) -> void
   doc: Store `source`, broadcast and cast, in `target`, unseen by the tape.
+  traits: [crosses_places]
+
+- op: transfer(Tensor x, int device)
+  doc: Copy `x` to the GPU of this number, or for -1 to the CPU.
+  traits: [crosses_places]
+  rule: Spec{x.shape(), x.dtype(), Place::numbered(device)}
+  grad: {x: grad}
 
 - op: reshape(Tensor x, int[] shape)
   doc: Give `x` another shape, in which one length may be -1. It copies only if no view will do.

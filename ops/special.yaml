@@ -11,7 +11,7 @@
 - op: polygamma(Tensor x, Scalar n)
   doc: Return the derivative of `lgamma` of order `n + 1`.
   dtypes: [float]
-  traits: [to_float]
+  traits: [to_float, cpu_only]
   expr: T(polygamma(n, x))
   grad:
     x: grad * polygamma(x, n.as<double>() + 1)
@@ -19,7 +19,7 @@
 - op: gammainc(Tensor x, Tensor y)
   doc: Return the probability that a gamma variable of shape `x` is below `y`.
   dtypes: [float]
-  traits: [promote, to_float]
+  traits: [promote, to_float, cpu_only]
   expr: T(gammainc(x, y))
   grad:
     y: grad * gamma_density(x, y)
@@ -27,7 +27,7 @@
 - op: gammaincc(Tensor x, Tensor y)
   doc: Return the probability that a gamma variable of shape `x` is above `y`.
   dtypes: [float]
-  traits: [promote, to_float]
+  traits: [promote, to_float, cpu_only]
   expr: T(gammaincc(x, y))
   grad:
     y: -grad * gamma_density(x, y)
@@ -43,21 +43,21 @@
 - op: i0(Tensor x)
   doc: Return the modified Bessel function of the first kind and order 0.
   dtypes: [float]
-  traits: [to_float, public]
+  traits: [to_float, public, cpu_only]
   expr: T(unscaled(i0e(x), x))
   grad: {x: grad * i1(x)}
 
 - op: i0e(Tensor x)
   doc: Return `i0(x) / exp(abs(x))`, which does not overflow.
   dtypes: [float]
-  traits: [to_float, public, out_of_place]
+  traits: [to_float, public, out_of_place, cpu_only]
   expr: T(i0e(x))
   grad: {x: grad * (i1e(x) - sign(x) * out)}
 
 - op: i1(Tensor x)
   doc: Return the modified Bessel function of the first kind and order 1.
   dtypes: [float]
-  traits: [to_float, public, out_of_place]
+  traits: [to_float, public, out_of_place, cpu_only]
   expr: T(unscaled(i1e(x), x))
   grad:
     x: grad * (i0(x) - bessel_ratio(out, x))
@@ -65,7 +65,7 @@
 - op: i1e(Tensor x)
   doc: Return `i1(x) / exp(abs(x))`, which does not overflow.
   dtypes: [float]
-  traits: [to_float, public, out_of_place]
+  traits: [to_float, public, out_of_place, cpu_only]
   expr: T(i1e(x))
   grad:
     x: grad * (i0e(x) - sign(x) * out - bessel_ratio(out, x))

@@ -1,6 +1,6 @@
 #pragma once
 
-// Sampan's C++ API: `Tensor`, the ops, `autograd::backward`, `random::seed`, the number of threads, `Model`,
+// Sampan's C++ API: `Tensor`, `Place`, the ops, `autograd::backward`, `random::seed`, the number of threads, `Model`,
 // `Predictor` and `Error`. Whatever else these headers declare is internal.
 
 #include <algorithm>
@@ -35,13 +35,13 @@ Tensor to_tensor(const Elements& elements, const Shape& shape) {
   using T = std::ranges::range_value_t<Elements>;
   const Tensor flat = Tensor::empty({std::ranges::ssize(elements)}, dtype_of<T>());
   std::ranges::copy(elements, flat.data<T>());
-  return reshape(flat, shape).detach();
+  return to_place(reshape(flat, shape), default_place()).detach();
 }
 
 /// A copy of the elements in row-major order, converted to `T`.
 template <class T>
 std::vector<T> to_vector(const Tensor& x) {
-  const Tensor flat = cast(flatten(x.detach()), dtype_of<T>());
+  const Tensor flat = to_place(cast(flatten(x.detach()), dtype_of<T>()), Place::cpu());
   return {flat.data<T>(), flat.data<T>() + flat.numel()};
 }
 

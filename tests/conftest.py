@@ -6,11 +6,17 @@ from types import SimpleNamespace
 import hypothesis
 import pytest
 
+import sampan
 from oracle import Oracle
 from sampan import _C
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
+
+if sampan.is_compiled_with_cuda():
+    sampan.set_flags({"FLAGS_cudnn_allow_tf32": False, "FLAGS_cudnn_deterministic": True})
+else:
+    collect_ignore = ["cuda"]
 
 
 @pytest.fixture(scope="session")
@@ -21,7 +27,7 @@ def oracle():
     paddle.close()
 
 
-@pytest.fixture(params=_C.simd_targets())
+@pytest.fixture(params=[_C.simd_target()] if sampan.is_compiled_with_cuda() else _C.simd_targets())
 def simd_target(request):
     """Runs a test once on each SIMD target that this machine has."""
     default = _C.simd_target()

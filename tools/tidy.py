@@ -1,4 +1,4 @@
-"""Runs clang-tidy on the project's own C++ files: tidy.py BUILD_FOLDER.
+"""Runs clang-tidy on the project's own C++ files: tidy.py BUILD_FOLDER [PART_OF_A_PATH].
 
 It costs several times the compiler, so a file that passed is not checked again until it or a header changes.
 """
@@ -49,12 +49,11 @@ def passes(entry: dict[str, str]) -> bool:
     return True
 
 
-def main(build: Path) -> int:
-    """Check every file under src/ and tests/."""
-    entries = json.loads((build / "compile_commands.json").read_text(encoding="utf-8"))
-    own = [
-        entry for entry in entries if any(Path(entry["file"]).is_relative_to(ROOT / top) for top in ("src", "tests"))
-    ]
+def main(build: str, part: str = "") -> int:
+    """Check every file under src/ and tests/ whose path there has `part` in it."""
+    entries = json.loads(Path(build, "compile_commands.json").read_text(encoding="utf-8"))
+    paths = {os.path.relpath(entry["file"], ROOT): entry for entry in entries}
+    own = [entry for path, entry in paths.items() if path.startswith(("src/", "tests/")) and part in path]
     CACHE.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(int(os.environ.get("JOBS", len(os.sched_getaffinity(0))))) as pool:
         failures = list(pool.map(passes, own)).count(False)
@@ -63,4 +62,4 @@ def main(build: Path) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1])))
+    sys.exit(main(*sys.argv[1:]))

@@ -1,5 +1,6 @@
 """Sampan: a small, fast deep-learning framework with PaddlePaddle's API."""
 
+import builtins as _builtins
 import math as _math
 import os as _os
 
@@ -49,3 +50,5 @@ if _os.environ.keys() & {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TAS
     from sampan import _rank
 
     _rank.enter()
+
+_C.prefer_gpu(_builtins.int(_os.environ.get("PADDLE_RANK_IN_NODE") or 0))

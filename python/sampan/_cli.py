@@ -18,7 +18,7 @@ usage: sampan run SCRIPT [ARGS...]      run a Paddle program on Sampan
        sampan check PATH...             list the Paddle names that a project uses and Sampan lacks
        sampan inspect MODEL             show a saved model's inputs, outputs, parameters and ops
        sampan demo [OPTIONS...]         train an LSTM language model (see sampan demo --help)
-       sampan info                      show the version, SIMD target and threads
+       sampan info                      show the version, SIMD target, GPUs and threads
        sampan --version
 
 Under `sampan run`, `import paddle` gives Sampan, in child processes too, unless they have SAMPAN_ALIAS=0."""
@@ -31,11 +31,15 @@ def _version() -> str:
 
 
 def _info() -> str:
+    from sampan import device
+
+    gpus = [device.cuda.get_device_name(number) for number in range(device.cuda.device_count())]
     return (
         f"{_version()}\n"
         f"Paddle API: {__version__}\n"
         f"Python: {sys.version.split()[0]}\n"
         f"SIMD target: {_C.simd_target()} (available: {', '.join(_C.simd_targets())})\n"
+        f"GPUs: {', '.join(gpus) or ('none' if device.is_compiled_with_cuda() else 'none, in a build without CUDA')}\n"
         f"threads: {_C.num_threads()}"
     )
 

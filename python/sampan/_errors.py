@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import reprlib
 import sys
+import warnings
 from types import FrameType
 
 _API_MODULES = ("sampan.tensor.", "sampan.nn.functional.", "sampan.fft", "sampan.vision.ops.")
@@ -25,6 +26,14 @@ def invalid(detail: str, kind: type[Exception] = ValueError) -> Exception:
     """Return an exception for a bad argument, naming the tensor function that was called."""
     op = public_caller()
     return kind(f"(InvalidArgument) {op}: {detail}" if op else f"(InvalidArgument) {detail}")
+
+
+def warn(message: str) -> None:
+    """Give a warning of the core's, from the user's line."""
+    level, frame = 2, sys._getframe().f_back
+    while frame and frame.f_globals.get("__name__", "").startswith("sampan."):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, stacklevel=level)
 
 
 def describe(value: object) -> str:

@@ -162,7 +162,7 @@ def fftfreq(
     requires_grad: bool = False,
 ) -> Tensor:
     """Return the frequency of each element of `fft` over `n` samples that lie `d` apart."""
-    return created(_frequencies(n, d, dtype, half=False), out, device, requires_grad)
+    return created(lambda: _frequencies(n, d, dtype, half=False), out, device, requires_grad)
 
 
 def rfftfreq(
@@ -176,7 +176,7 @@ def rfftfreq(
     requires_grad: bool = False,
 ) -> Tensor:
     """Return the frequency of each element of `rfft` over `n` samples that lie `d` apart."""
-    return created(_frequencies(n, d, dtype, half=True), out, device, requires_grad)
+    return created(lambda: _frequencies(n, d, dtype, half=True), out, device, requires_grad)
 
 
 def _shifted(x: Tensor, axes: IntsLike | None, direction: int) -> Tensor:

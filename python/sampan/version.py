@@ -1,6 +1,8 @@
-"""The release of Paddle whose API Sampan implements, described as Paddle describes a CPU build."""
+"""The release of Paddle whose API Sampan implements, described as Paddle describes a build."""
 
+from sampan import _C
 from sampan import __version__ as full_version
+from sampan.device import _HAS_CUDA
 
 __all__ = ["cuda", "cuda_archs", "cudnn", "hip", "nccl", "show", "tensorrt", "xpu", "xpu_xccl", "xpu_xhpc", "xpu_xre"]
 
@@ -16,6 +18,11 @@ tensorrt_version = "None"
 with_mkl = "OFF"
 hip = hip_version = None
 
+if _HAS_CUDA:
+    cuda_version = f"{_C.cuda.version // 1000}.{_C.cuda.version % 1000 // 10}"
+    cudnn_version = f"{(_cudnn := _C.cuda.cudnn_version()) // 10000}.{_cudnn // 100 % 100}.{_cudnn % 100}"
+    nccl_version = str(_C.cuda.nccl_version)
+
 
 def cuda() -> str:
     """Return the version of CUDA in this build, or "False"."""
@@ -23,7 +30,7 @@ def cuda() -> str:
 
 
 def cuda_archs() -> list[int]:
-    """Return the CUDA architectures that this build has code for."""
+    """Return the CUDA architectures that this build has code for: none, as kernels are compiled when they run."""
     return []
 
 

@@ -9,6 +9,7 @@
 
 #include "autograd/history.h"
 #include "autograd/views.h"
+#include "ops/autocast.h"
 #include "ops/gradients.h"
 #include "ops/recorder.h"
 
@@ -46,7 +47,7 @@ void run_hooks(const Observers& observers, const Spec& spec, Tensor& grad) {
     if (!replacement) continue;
     require(replacement.shape() == spec.shape, "a hook turned a gradient of shape {} into one of shape {}", spec.shape,
             replacement.shape());
-    grad = to_dtype(replacement, spec.dtype);
+    grad = to_place(to_dtype(replacement, spec.dtype), spec.place);
   }
 }
 
@@ -92,6 +93,7 @@ class Pass {
   Tensors run(TensorSpan seeds) {
     require(seeds.size() == roots_.size(), "{} tensors need as many gradients, not {}", roots_.size(), seeds.size());
     const GradMode mode(options_.create_graph);
+    const Autocasting none;
     for (size_t i = 0; i < roots_.size(); ++i) {
       if (roots_[i].node) seed(roots_[i], seeds[i]);
     }
@@ -155,12 +157,15 @@ class Pass {
       require(given.shape() == spec.shape, "a tensor of shape {} cannot start from a gradient of shape {}", spec.shape,
               given.shape());
     }
+    const OnPlace beside(spec.place);
     send(task_of(root.node.get()), root.output, given ? given : full(spec.shape, 1, spec.dtype));
   }
 
   static void send(Task& task, size_t output, Tensor grad) {
     task.grads.resize(task.node->outputs().size());
-    grad = reduce_to(grad, task.node->outputs()[output].spec);
+    const Spec& spec = task.node->outputs()[output].spec;
+    grad = reduce_to(grad, spec);
+    if (grad.place() != spec.place) grad = to_place(grad, spec.place);
     // A view's link to its base would keep the memory from being reused.
     if (!grad_enabled() && grad.is_only_handle()) forget_history(grad);
     accumulate(task.grads[output], std::move(grad));
@@ -203,6 +208,7 @@ class Pass {
     if (task.grads.empty() || !task.useful) return;
     Tensors grads = std::move(task.grads);
     Node& node = *task.node;
+    const OnPlace beside(node.outputs()[0].spec.place);
     CompoundNode* const compound = node.as_compound();
     Flags closed;
     for (size_t i = 0; compound != nullptr && i < grads.size(); ++i)

@@ -69,7 +69,7 @@ void forget_history(const Tensor& x) {
 }
 
 void set_data(const Tensor& x, const Tensor& other) {
-  const bool alike = x.shape() == other.shape() && x.dtype() == other.dtype();
+  const bool alike = x.shape() == other.shape() && x.dtype() == other.dtype() && x.place() == other.place();
   if (!alike && !is_leaf(x)) forget_history(x);
   const Tensor grad = alike ? Tensor() : grad_of(x);
   x.history().base = {};
@@ -94,7 +94,7 @@ void set_grad(const Tensor& x, const Tensor& grad) {
             grad.dtype(), x.shape(), x.dtype());
   }
   Observers& observers = *observers_of(x);
-  observers.grad = grad ? assign(grad.detach()) : grad;
+  observers.grad = grad ? to_place(assign(grad.detach()), x.place()) : grad;
   observers.cleared = false;
 }
 
@@ -104,7 +104,7 @@ void clear_grad(const Tensor& x, bool set_to_zero) {
   Tensor& grad = observers->grad;
   if (set_to_zero && grad && !grad.is_exclusive()) {
     // Whoever else holds it sees the zeros, as in Paddle.
-    return copy_(grad, zeros({}, grad.dtype()));
+    return copy_(grad, constant_for(grad, 0));
   }
   observers->cleared = set_to_zero && (grad || observers->cleared);
   grad = {};

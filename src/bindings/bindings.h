@@ -35,7 +35,7 @@ std::optional<Ints> try_ints(nb::handle object);
 Tensors to_tensors(nb::handle list);
 DType to_dtype(nb::handle object);
 bool is_array(nb::handle object);
-/// What `to_tensor(object, dtype)` returns.
+/// What `to_tensor(object, dtype)` returns, in no chosen place.
 Tensor make_tensor(nb::handle object, nb::handle dtype = nb::none());
 
 /// Calls a Python function. At exit, CPython ends a daemon thread by unwinding it from inside such a call, and
@@ -62,6 +62,8 @@ PyObject* guarded(const Body& body) noexcept {
 
 void set_up_unlocking();
 void run_unlocked(FunctionRef<void()> body);
+/// Runs `body` with the lock, which this thread may have let go of.
+void run_locked(FunctionRef<void()> body);
 
 /// In graph.cpp. A graph's list becomes one of Python's.
 nb::list wrap_values(TensorSpan values);
@@ -82,5 +84,8 @@ void bind_structure(nb::module_& module);
 void bind_formats(nb::module_& module);
 void bind_guards(nb::module_& module);
 void bind_interchange(nb::module_& module);
+void bind_places(nb::module_& module);
+/// Only in a build with CUDA.
+void bind_cuda(nb::module_& module);
 
 }  // namespace sampan::python

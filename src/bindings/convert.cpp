@@ -149,7 +149,7 @@ std::optional<Ints> try_ints(nb::handle object) {
   } else if (try_tensor(object) != nullptr || is_array(object)) {
     const Tensor tensor = is_array(object) ? make_tensor(object) : *try_tensor(object);
     if (tensor.rank() > 1 || (!kInt.has(tensor.dtype()) && tensor.numel() > 0)) return std::nullopt;
-    const Tensor wide = cast(tensor.detach(), DType::Int64);
+    const Tensor wide = cast(to_place(tensor.detach(), Place::cpu()), DType::Int64);
     values.append(wide.data<int64_t>(), wide.data<int64_t>() + wide.numel());
   } else if (const auto value = try_int(object)) {
     values.push_back(*value);
@@ -179,7 +179,7 @@ DType to_dtype(nb::handle object) {
 Tensor make_tensor(nb::handle object, nb::handle dtype) {
   // It cannot be looked up at load, because its module imports this one.
   if (!types.to_tensor.is_valid())
-    types.to_tensor = keep(nb::module_::import_("sampan.tensor._convert").attr("to_tensor"));
+    types.to_tensor = keep(nb::module_::import_("sampan.tensor._convert").attr("loose_tensor"));
   return nb::cast<Tensor>(call_python(types.to_tensor, nb::make_tuple(object, dtype)));
 }
 

@@ -9,6 +9,7 @@ nb::object exception_type(ErrorKind kind) {
     case ErrorKind::InvalidType: return nb::borrow(PyExc_TypeError);
     case ErrorKind::OutOfRange: return nb::module_::import_("sampan._types").attr("OutOfRangeError");
     case ErrorKind::ResourceExhausted: return nb::borrow(PyExc_MemoryError);
+    case ErrorKind::External: return nb::borrow(PyExc_OSError);
     case ErrorKind::Fatal: return nb::borrow(PyExc_SystemError);
     default: return nb::borrow(PyExc_RuntimeError);
   }

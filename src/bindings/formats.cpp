@@ -93,7 +93,12 @@ void bind_formats(nb::module_& module) {
       .def_prop_ro("parameters", parameters_of)
       .def("__call__", call_model);
   nb::class_<Predictor>(module, "Predictor")
-      .def(nb::init<const Model&, std::optional<int>>(), nb::arg("model"), nb::arg("threads") = nb::none())
+      .def(
+          "__init__",
+          [](Predictor* self, const Model& model, std::optional<int> threads, int64_t device) {
+            new (self) Predictor(model, threads, Place::numbered(device));
+          },
+          nb::arg("model"), nb::arg("threads") = nb::none(), nb::arg("device") = -1)
       .def("clone", &Predictor::clone)
       .def("run", predict)
       .def("plan_texts", &Predictor::plans, nb::call_guard<nb::gil_scoped_release>());

@@ -62,8 +62,14 @@ graph::Origin locate() {
 void bind_tracer(nb::module_& module) {
   nb::class_<Tracer>(module, "Tracer")
       .def("__init__", [](Tracer* self, bool fixes_flags) { new (self) Tracer(fixes_flags, locate); })
-      .def("input", [](Tracer& self, nb::handle shape, nb::handle dtype, bool requires_grad,
-                       bool is_leaf) { return wrap(self.input(to_spec(shape, dtype), requires_grad, is_leaf)); })
+      .def(
+          "input",
+          [](Tracer& self, nb::handle shape, nb::handle dtype, bool requires_grad, bool is_leaf, const Tensor* beside) {
+            Spec spec = to_spec(shape, dtype);
+            if (beside != nullptr) spec.place = beside->place();
+            return wrap(self.input(spec, requires_grad, is_leaf));
+          },
+          nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg("beside").none() = nb::none())
       .def("inputs", [](const Tracer& self) { return wrap_list(self.inputs()); })
       .def("holds", &Tracer::holds)
       .def("known",

@@ -30,7 +30,7 @@ bool walk(const nb::list& containers, const Visit& visit) {
   return true;
 }
 
-/// Lists, for each of some distinct tensors, its class, its shape and a number for its dtype and flags.
+/// Lists, for each of some distinct tensors, its class, its shape and a number for its place, dtype and flags.
 nb::object forms_of(const nb::tuple& values) {
   const std::span items(PySequence_Fast_ITEMS(values.ptr()), values.size());
   for (size_t i = 0; i < items.size(); ++i) {
@@ -44,7 +44,8 @@ nb::object forms_of(const nb::tuple& values) {
     for (int64_t axis = 0; axis < x.rank(); ++axis) {
       PyTuple_SET_ITEM(shape.ptr(), axis, PyLong_FromLongLong(x.dim(axis)));
     }
-    const int flags = static_cast<int>(x.dtype()) << 2 | int{x.requires_grad()} << 1 | int{autograd::is_leaf(x)};
+    const int flags = (x.place().number() + 1) << 8 | static_cast<int>(x.dtype()) << 2 | int{x.requires_grad()} << 1 |
+                      int{autograd::is_leaf(x)};
     PyTuple_SET_ITEM(forms.ptr(), 3 * i, Py_NewRef(Py_TYPE(items[i])));
     PyTuple_SET_ITEM(forms.ptr(), 3 * i + 1, shape.release().ptr());
     PyTuple_SET_ITEM(forms.ptr(), 3 * i + 2, PyLong_FromLong(flags));

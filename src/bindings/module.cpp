@@ -32,6 +32,10 @@ NB_MODULE(_C, module) {
   python::bind_formats(module);
   python::bind_guards(module);
   python::bind_interchange(module);
+  python::bind_places(module);
+#ifdef SAMPAN_CUDA
+  python::bind_cuda(module);
+#endif
 
   module.def("seed", random::seed);
   module.def("save_random_state", random::save_state);

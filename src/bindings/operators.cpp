@@ -54,6 +54,13 @@ PyObject* power(PyObject* left, PyObject* right, PyObject* modulus) {
   return Operator<elementwise_pow, pow>::slot(left, right);
 }
 
+bool wraps(DType dtype, const Scalar& number) {
+  if (!kInt.has(dtype) || !kInt.has(number.dtype())) return false;
+  int64_t element = 0;
+  number.store(dtype, &element);
+  return Scalar::load(dtype, &element).as<int64_t>() != number.as<int64_t>();
+}
+
 PyObject* compare(PyObject* self, PyObject* other, int operation) {
   static constexpr std::array<Binary, 6> kByOperation = {less_than, less_equal,   equal,
                                                          not_equal, greater_than, greater_equal};
@@ -64,10 +71,8 @@ PyObject* compare(PyObject* self, PyObject* other, int operation) {
       return kByOperation[operation](x, y);
     } else {
       // An integer that the tensor's dtype cannot hold must not wrap around.
-      const Tensor number = constant_for(x, y);
-      const bool wraps = kInt.has(number.dtype()) && number.item().template as<int64_t>() != y.template as<int64_t>();
-      return wraps ? kByOperation[operation](cast(x, DType::Int64), full({}, y, DType::Int64))
-                   : kByOperation[operation](x, number);
+      const Tensor held = wraps(x.dtype(), y) ? cast(x, DType::Int64) : x;
+      return kByOperation[operation](held, constant_for(held, y));
     }
   });
 }

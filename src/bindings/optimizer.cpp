@@ -20,8 +20,6 @@
 namespace sampan::python {
 namespace {
 
-using cpu::Update;
-
 constexpr std::array kRuleNames = {"sgd_", "momentum_", "adam_"};
 
 /// Never released, and made once: a step looks each up for each parameter.
@@ -100,7 +98,8 @@ bool are_plain(std::span<const Update> updates) {
     const DType dtype = update.param.dtype();
     plain &= (kFloat - kHalf).has(dtype) && update.gradient.shape() == update.param.shape();
     for_each_tensor(update, [&](const Tensor& x) {
-      plain &= x.dtype() == dtype && x.is_contiguous() && !x.storage()->is_symbolic() && !x.storage()->is_shared_out();
+      plain &= x.place() == updates[0].param.place() && x.dtype() == dtype && x.is_contiguous() &&
+               !x.storage()->is_symbolic() && !x.storage()->is_shared_out();
       if (plain) cpu::make_plain(x);
       storages.push_back(x.storage().get());
     });
@@ -113,7 +112,8 @@ void clip(std::span<Update> updates, std::span<const size_t> chosen, double limi
   Tensors gradients;
   for (const size_t i : chosen) gradients.push_back(updates[i].gradient);
   const profile::Timer timer("squared_l2_norm", {});
-  const double norm = std::sqrt(cpu::squared_norm(gradients));
+  const bool on_cpu = gradients.empty() || gradients[0].place().is_cpu();
+  const double norm = std::sqrt(on_cpu ? cpu::squared_norm(gradients) : accelerator->squared_norm(gradients));
   if (norm <= std::max(limit, 0.0)) return;
   for (const size_t i : chosen) {
     updates[i].clipping = limit / norm;
@@ -155,7 +155,7 @@ bool step(const nb::tuple& description, nb::handle params, nb::handle grads, nb:
 
   if (clip_norm) clip(updates, clipped, *clip_norm);
   const profile::Timer timer(kRuleNames[static_cast<size_t>(fused.common.rule)], {});
-  cpu::apply(updates);
+  updates.empty() || updates[0].param.place().is_cpu() ? cpu::apply(updates) : accelerator->apply(updates);
   for (const Update& update : updates) {
     for_each_tensor(update, [&](const Tensor& x) {
       if (!x.is(update.gradient)) x.storage()->bump_epoch();

@@ -46,10 +46,10 @@ SmallVector<Subscript, 4> parse(nb::handle key) {
   return subscripts;
 }
 
-Tensor parse_value(nb::handle value, DType dtype) {
+Tensor parse_value(nb::handle value, const Tensor& target) {
   if (const Tensor* tensor = try_tensor(value)) return *tensor;
-  if (const auto number = try_number(value)) return full({}, *number, dtype);
-  return make_tensor(value, wrap(dtype));
+  if (const auto number = try_number(value)) return full_beside(target, {}, *number, target.dtype());
+  return make_tensor(value, wrap(target.dtype()));
 }
 
 /// Writes subscripts in the form of `builtin::getitem`, after the tensors that `call` has.
@@ -109,9 +109,9 @@ int set_subscript(PyObject* self, PyObject* key, PyObject* value) {
     if (value == nullptr) fail(ErrorKind::InvalidType, "a tensor's elements cannot be deleted");
     const auto& x = nb::cast<const Tensor&>(nb::handle(self));
     if (tracer() == nullptr) {
-      set_item(x, parse(key), parse_value(value, x.dtype()));
+      set_item(x, parse(key), parse_value(value, x));
     } else {
-      record(graph::builtin::setitem, {x, parse_value(value, x.dtype())}, key);
+      record(graph::builtin::setitem, {x, parse_value(value, x)}, key);
     }
     return nb::none();
   }));

@@ -35,6 +35,8 @@ void bind_tensor(nb::module_& module) {
                    })
       .def_prop_ro("_traced_shape", [](const Tensor& x) { return wrap_shape(x.shape()); })
       .def_prop_ro("_is_symbolic", [](const Tensor& x) { return x.storage()->is_symbolic(); })
+      .def_prop_ro("_device", [](const Tensor& x) { return seen(x).place().number(); })
+      .def_prop_ro("_is_loose", [](const Tensor& x) { return seen(x).place().is_loose; })
       .def_prop_ro("_handle", [](const Tensor& x) { return reinterpret_cast<uintptr_t>(x.identity()); })
       .def_prop_ro("strides", [](const Tensor& x) { return nb::steal(PySequence_List(wrap_shape(x.strides()).ptr())); })
       .def_prop_ro("offset", [](const Tensor& x) { return x.layout().offset * x.item_size(); })

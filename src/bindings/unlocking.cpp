@@ -23,19 +23,30 @@ void check_signals() {
   thread_local auto last = std::chrono::steady_clock::now();
   if (is_unlocked) {
     const auto now = std::chrono::steady_clock::now();
-    // Only the main thread handles signals. Waiting for the lock counts as not running, or a fork would wait for ever.
+    // Only the main thread handles signals.
     if (now - last < kSignalPeriod || gettid() != getpid()) return;
     last = now;
-    --unlocked_runs;
-    const nb::gil_scoped_acquire lock;
-    ++unlocked_runs;
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();
-  } else if (PyErr_CheckSignals() != 0) {
-    throw nb::python_error();
   }
+  run_locked([] {
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+  });
+}
+
+void warn_in_python(const std::string& message) {
+  run_locked(
+      [&] { call_python(nb::module_::import_("sampan._errors").attr("warn"), nb::make_tuple(wrap_text(message))); });
 }
 
 }  // namespace
+
+void run_locked(FunctionRef<void()> body) {
+  if (!is_unlocked) return body();
+  // Waiting for the lock counts as not running, or a fork would wait for ever.
+  --unlocked_runs;
+  const nb::gil_scoped_acquire lock;
+  ++unlocked_runs;
+  body();
+}
 
 void run_unlocked(FunctionRef<void()> body) {
   if (is_unlocked) return body();
@@ -62,6 +73,7 @@ void run_unlocked(FunctionRef<void()> body) {
 void set_up_unlocking() {
   autograd::set_interrupt_check(check_signals);
   graph::set_unlocker(run_unlocked);
+  warn = warn_in_python;
   // A child would inherit whatever mutex a kernel holds. No run can start, since Python forks under its lock.
   const auto wait_for_runs = [] {
     while (unlocked_runs > 0) usleep(100);

@@ -1,5 +1,6 @@
 #include "core/allocator.h"
 
+#include <malloc.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -196,5 +197,11 @@ void* allocate(size_t bytes) { return Pool::instance().allocate(bytes); }
 void release(void* block, size_t bytes) noexcept { Pool::instance().release(block, bytes); }
 void empty_cache() { Pool::instance().empty(); }
 Usage usage() { return Pool::instance().usage(); }
+
+void trim_heap() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
+}
 
 }  // namespace sampan::allocator

@@ -17,6 +17,8 @@ void release(void* block, size_t bytes) noexcept;
 
 /// Returns every cached block to the system.
 void empty_cache();
+/// Returns the free pages of the C library's heap, which small objects that come and go can pin.
+void trim_heap();
 Usage usage();
 
 }  // namespace sampan::allocator

@@ -7,12 +7,14 @@ namespace sampan {
 namespace {
 
 std::string_view tag(ErrorKind kind) {
-  constexpr std::array kTags = {"InvalidArgument",  "InvalidType",       "OutOfRange", "NotFound",
-                                "PermissionDenied", "ResourceExhausted", "Fatal"};
+  constexpr std::array kTags = {"InvalidArgument",   "InvalidType", "OutOfRange", "NotFound", "PermissionDenied",
+                                "ResourceExhausted", "Unavailable", "External",   "Fatal"};
   return kTags[static_cast<size_t>(kind)];
 }
 
 }  // namespace
+
+void (*warn)(const std::string&) = [](const std::string& message) { fmt::print(stderr, "sampan: {}\n", message); };
 
 Error::Error(ErrorKind kind, std::string detail)
     : kind_(kind), detail_(std::move(detail)), message_(fmt::format("({}) {}", tag(kind), detail_)) {}

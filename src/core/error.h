@@ -17,6 +17,8 @@ enum class ErrorKind : uint8_t {
   NotFound,
   PermissionDenied,
   ResourceExhausted,
+  Unavailable,
+  External,
   Fatal,
 };
 
@@ -48,6 +50,9 @@ void require(bool holds, fmt::format_string<const Args&...> format, const Args&.
   if (!holds) [[unlikely]]
     fail(ErrorKind::InvalidArgument, format, args...);
 }
+
+/// Tells the user of something that is no error, on stderr unless Python has taken that over.
+extern void (*warn)(const std::string& message);
 
 /// Runs `body`, and names `op` in any Error that it throws. The outermost name stays.
 template <class Body>

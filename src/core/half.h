@@ -12,6 +12,15 @@ struct Float16 {
   uint16_t bits = 0;
 
   Float16() = default;
+#ifdef __CUDA_ARCH__
+  explicit Float16(float value) { asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value)); }
+
+  explicit operator float() const {
+    float value;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+    return value;
+  }
+#else
   explicit Float16(float value) {
     const auto word = std::bit_cast<uint32_t>(value);
     const uint32_t magnitude = word & 0x7FFFFFFF;
@@ -36,6 +45,7 @@ struct Float16 {
 
  private:
   static constexpr uint32_t kRebias = (127 - 15) << 23;
+#endif
 };
 
 struct BFloat16 {

@@ -5,6 +5,7 @@
 #include <memory>
 #include <utility>
 
+#include "core/accelerator.h"
 #include "core/allocator.h"
 #include "core/arrangement.h"
 #include "core/place.h"
@@ -19,23 +20,29 @@ class Storage {
     virtual ~Cache() = default;
   };
 
-  explicit Storage(size_t bytes) : data_(static_cast<std::byte*>(allocator::allocate(bytes))), bytes_(bytes) {}
+  explicit Storage(size_t bytes, Place place = {})
+      : data_(static_cast<std::byte*>(place.is_cpu() ? allocator::allocate(bytes)
+                                                     : accelerator->allocate(bytes, place.index))),
+        bytes_(bytes),
+        place_(place) {}
   /// Borrows memory that `owner` keeps alive.
-  Storage(std::byte* data, size_t bytes, std::shared_ptr<void> owner)
-      : data_(data), bytes_(bytes), owner_(std::move(owner)), shared_out_(true) {}
+  Storage(std::byte* data, size_t bytes, std::shared_ptr<void> owner, Place place = {})
+      : data_(data), bytes_(bytes), owner_(std::move(owner)), place_(place), shared_out_(true) {}
+  /// Has the memory of a recording to itself, for as long as `lease` lives.
+  Storage(const Storage& recorded, std::shared_ptr<void> lease)
+      : data_(recorded.data_), bytes_(recorded.bytes_), owner_(std::move(lease)), place_(recorded.place_) {}
   /// Stands for memory while a graph is built.
   struct Symbolic {};
-  Storage(Symbolic /*unused*/, size_t bytes) : data_(nullptr), bytes_(bytes), symbolic_(true) {}
+  Storage(Symbolic /*unused*/, size_t bytes, Place place)
+      : data_(nullptr), bytes_(bytes), place_(place), symbolic_(true) {}
   Storage(const Storage&) = delete;
   Storage& operator=(const Storage&) = delete;
-  ~Storage() {
-    if (!owner_ && !symbolic_) allocator::release(data_, bytes_);
-  }
+  ~Storage() { release(); }
 
   bool is_symbolic() const { return symbolic_; }
   /// Lets go of the contents.
   void make_symbolic() {
-    if (!owner_ && !symbolic_) allocator::release(data_, bytes_);
+    release();
     data_ = nullptr;
     symbolic_ = true;
     arrangement_.reset();
@@ -44,6 +51,9 @@ class Storage {
   std::byte* data() const { return data_; }
   size_t bytes() const { return bytes_; }
   Place place() const { return place_; }
+  /// Makes the place the user's own choice.
+  void set_loose(bool is_loose) { place_.is_loose = is_loose; }
+  bool is_leased() const { return owner_ && !shared_out_; }
 
   /// Counts the writes that invalidate a tensor saved for backward. Optimizers and `set_value` leave it alone.
   uint64_t version() const { return version_; }
@@ -68,6 +78,11 @@ class Storage {
   std::unique_ptr<Cache>& cache() { return cache_; }
 
  private:
+  void release() noexcept {
+    if (owner_ || symbolic_) return;
+    place_.is_cpu() ? allocator::release(data_, bytes_) : accelerator->release(data_, place_.index);
+  }
+
   std::byte* data_;
   size_t bytes_;
   std::shared_ptr<void> owner_;

@@ -68,15 +68,15 @@ Tensor Tensor::placeholder(const Shape& shape, DType dtype) {
   return {nullptr, {shape, row_major_strides(shape)}, dtype};
 }
 
-Tensor Tensor::empty(const Shape& shape, DType dtype) {
+Tensor Tensor::empty(const Shape& shape, DType dtype, Place place) {
   Tensor result = placeholder(shape, dtype);
-  result.impl_->storage = std::make_shared<Storage>(bytes_of(result));
+  result.impl_->storage = std::make_shared<Storage>(bytes_of(result), place);
   return result;
 }
 
 Tensor Tensor::symbolic(const Spec& spec) {
   Tensor result = placeholder(spec.shape, spec.dtype);
-  result.impl_->storage = std::make_shared<Storage>(Storage::Symbolic(), bytes_of(result));
+  result.impl_->storage = std::make_shared<Storage>(Storage::Symbolic(), bytes_of(result), spec.place);
   return result;
 }
 
@@ -96,11 +96,15 @@ std::optional<Layout> Tensor::true_layout() const {
 Scalar Tensor::item() const {
   require_elements();
   require(numel() == 1, "a tensor of shape {} is not a single number", shape());
+  alignas(16) std::array<std::byte, 16> element = {};
+  if (!place().is_cpu()) {
+    accelerator->read(element.data(), data(), item_size(), place().index);
+    return Scalar::load(dtype(), element.data());
+  }
   if (!storage()->arrangement()) return Scalar::load(dtype(), data());
   // Byte by byte, since a view of another dtype may cover several elements, or part of one.
   const ChannelsLast& arrangement = *storage()->arrangement();
   const int64_t size = arrangement.item_size;
-  alignas(16) std::array<std::byte, 16> element = {};
   for (int64_t i = 0; i < item_size(); ++i) {
     const int64_t at = layout().offset * item_size() + i;
     element[i] = storage()->data()[arrangement.locate({.offset = at / size})->offset * size + at % size];

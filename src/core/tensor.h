@@ -11,10 +11,11 @@
 
 namespace sampan {
 
-/// What a shape rule knows of a tensor.
+/// What a shape rule knows of a tensor. The dispatcher fills in the place.
 struct Spec {
   Shape shape;
   DType dtype = DType::Float32;
+  Place place;
 };
 
 /// Which elements of a storage a tensor views. Strides and offset count elements; strides may be 0 or negative.
@@ -38,7 +39,7 @@ class Tensor {
   Tensor(std::shared_ptr<Storage> storage, Layout layout, DType dtype);
 
   /// A row-major tensor whose elements are not set.
-  static Tensor empty(const Shape& shape, DType dtype);
+  static Tensor empty(const Shape& shape, DType dtype, Place place = {});
   /// A tensor that has a shape and a dtype but no memory.
   static Tensor placeholder(const Shape& shape, DType dtype);
   /// A row-major tensor whose elements, and perhaps some lengths, are known only when a graph runs.
@@ -57,14 +58,15 @@ class Tensor {
   int64_t dim(int64_t axis) const { return shape()[axis < 0 ? axis + rank() : axis]; }
   int64_t numel() const;
   DType dtype() const;
-  Spec spec() const { return {shape(), dtype()}; }
+  Place place() const { return storage() ? storage()->place() : Place(); }
+  Spec spec() const { return {shape(), dtype(), place()}; }
   int64_t item_size() const { return size_of(dtype()); }
   bool is_contiguous() const;
 
   const std::shared_ptr<Storage>& storage() const;
   /// Where the elements lie in a storage that has an arrangement, if strides can say so.
   std::optional<Layout> true_layout() const;
-  /// Outside a kernel, it is right only if the storage has no arrangement.
+  /// Outside a kernel, it is right only on the CPU, and if the storage has no arrangement.
   template <class T = std::byte>
   T* data() const {
     return reinterpret_cast<T*>(storage()->data() + layout().offset * item_size());

@@ -7,16 +7,10 @@
 
 #include "core/function_ref.h"
 #include "core/tensor.h"
+#include "ops/resizing.h"
 
 /// Weighted sums of rows of float32 or float64, from which every kind of resampling is made.
 namespace sampan::cpu {
-
-struct Tap {
-  int64_t source;
-  double weight;
-};
-
-using Taps = std::vector<Tap>;
 
 struct BlendKernels {
   /// Sets row `i` of `out` to the sum over the taps from `bounds[i]` up to `bounds[i + 1]` of the rows of `in`.

@@ -114,6 +114,7 @@ Tensor dense(const Tensor& x, DType dtype) {
 
 void assign(const Tensor& x, Tensor& out) { copy(out, x); }
 void cast(const Tensor& x, DType /*dtype*/, Tensor& out) { copy(out, x); }
+void transfer(const Tensor& x, int64_t /*device*/, Tensor& out) { copy(out, x); }
 
 void copy_(const Tensor& target, const Tensor& source) {
   if (!target.overlaps(source)) return copy(target, source);

@@ -5,12 +5,19 @@
 #include <utility>
 
 #include "core/constants.h"
+#include "core/scalar_math.h"
 #include "cpu/kernels.h"
-#include "cpu/scalar_math.h"
+#include "cpu/special.h"
 
-namespace sampan::cpu {
-namespace plain {
+namespace sampan::plain {
+
+int64_t divide_by_zero(int64_t x) { fail(ErrorKind::InvalidArgument, "integer division of {} by zero", x); }
+
 namespace {
+
+using cpu::RowKernel;
+using cpu::special::erfinv, cpu::special::gammainc, cpu::special::gammaincc, cpu::special::i0e, cpu::special::i1e,
+    cpu::special::lgamma, cpu::special::polygamma, cpu::special::unscaled;
 
 #include "cpu/expressions.inc"
 
@@ -43,8 +50,9 @@ constexpr auto kRowKernels = []<class... Expression>(std::tuple<Expression...>*)
 }(static_cast<Expressions*>(nullptr));
 
 }  // namespace
-}  // namespace plain
+}  // namespace sampan::plain
 
+namespace sampan::cpu {
 namespace {
 
 RowKernel row_kernel(size_t expression, DType dtype) {

@@ -2,10 +2,10 @@
 #include <cstring>
 
 #include "core/parallel.h"
+#include "core/scalar_math.h"
 #include "cpu/copy.h"
 #include "cpu/footprint.h"
 #include "cpu/kernels.h"
-#include "cpu/scalar_math.h"
 
 namespace sampan::cpu {
 namespace {

@@ -5,11 +5,13 @@
 #include <vector>
 
 #include "core/parallel.h"
+#include "core/scalar_math.h"
 #include "cpu/kernels.h"
-#include "cpu/scalar_math.h"
 
 namespace sampan::cpu {
 namespace {
+
+using plain::sort_key;
 
 constexpr DTypeSet kOrdered = kAll - kHalf - kComplex;
 
@@ -47,9 +49,7 @@ void scan(const Tensor& x, int64_t axis, const Tensor& out) {
 }
 
 struct LogAddExp {
-  double operator()(double x, double y) const {
-    return plain::maximum(x, y) + (x == y ? std::numbers::ln2 : std::log1p(std::exp(-std::abs(x - y))));
-  }
+  double operator()(double x, double y) const { return plain::log_add_exp(x, y); }
 };
 
 void find_extremum(const Tensor& x, int64_t axis, bool largest, const Tensor& out) {
@@ -67,18 +67,6 @@ void find_extremum(const Tensor& x, int64_t axis, bool largest, const Tensor& ou
       out.data<int64_t>()[index] = position;
     });
   });
-}
-
-/// An integer that orders as `value` does, with NaN above everything. One sort then serves every dtype.
-template <class T>
-int64_t sort_key(T value) {
-  if constexpr (std::floating_point<T>) {
-    if (std::isnan(value)) return std::numeric_limits<int64_t>::max();
-    const auto magnitude = std::bit_cast<int64_t>(std::abs(double{value}));
-    return value < 0 ? -magnitude : magnitude;
-  } else {
-    return value;
-  }
 }
 
 void sort_first(std::vector<std::pair<int64_t, int64_t>>& items, int64_t count) {

@@ -1,11 +1,11 @@
 #include <algorithm>
 
 #include "core/parallel.h"
+#include "core/scalar_math.h"
 #include "cpu/channels_last.h"
 #include "cpu/copy.h"
 #include "cpu/fold.h"
 #include "cpu/kernels.h"
-#include "cpu/scalar_math.h"
 
 namespace sampan::cpu {
 namespace {

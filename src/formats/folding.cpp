@@ -62,7 +62,7 @@ class Folder {
     for (const Value result : graph.body.results) readers_[result].push_back(nodes_.size());
   }
 
-  void run() {
+  void run(Place place) {
     int64_t bytes = kSpareBytes;
     for (const auto& [value, x] : constants_) bytes += kCopiesOfParameters * x.numel() * x.item_size();
     Frugal frugal(bytes);
@@ -76,7 +76,7 @@ class Folder {
       }
     }
     std::erase_if(nodes_, [](const Node& node) { return node.kind == Node::Kind::Host && !node.host; });
-    declare_constants();
+    declare_constants(place);
   }
 
  private:
@@ -218,9 +218,12 @@ class Folder {
   }
 
   /// Nodes that give the constants themselves, so that all plans share them and what is packed from them.
-  void declare_constants() {
+  void declare_constants(Place place) {
     std::vector<Node> first;
-    for (const auto& [value, x] : constants_) {
+    const Intercepting freely;
+    for (auto& [value, x] : constants_) {
+      // A short list of integers is most often a shape, which the host reads.
+      if (x && (kInexact.has(x.dtype()) || x.numel() > kMaxRank)) x = to_place(x, place);
       first.push_back(composite("constant", [x = x](TensorSpan) { return Tensors{x ? x.detach() : x}; }, value));
     }
     nodes_.insert(nodes_.begin(), std::make_move_iterator(first.begin()), std::make_move_iterator(first.end()));
@@ -240,6 +243,9 @@ class Folder {
 
 }  // namespace
 
-void fold(graph::Graph& graph, TensorSpan known) { Folder(graph, known).run(); }
+void fold(graph::Graph& graph, TensorSpan known, Place place) {
+  const OnPlace host(Place::cpu());
+  Folder(graph, known).run(place);
+}
 
 }  // namespace sampan::formats

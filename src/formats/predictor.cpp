@@ -58,11 +58,12 @@ std::vector<graph::Function> split_at(Graph head, size_t position) {
 
 }  // namespace
 
-std::shared_ptr<const Predictor::Shared> Predictor::prepare(const Model& model, std::optional<int> threads) {
+std::shared_ptr<const Predictor::Shared> Predictor::prepare(const Model& model, std::optional<int> threads,
+                                                            Place place) {
   require(threads.value_or(1) >= 1, "the number of threads must be positive, not {}", threads.value_or(1));
   const Intercepting untraced;
   const Program& program = model.program();
-  Shared shared{program.inputs, program.outputs, build_graph(program, false), {}, {}, threads};
+  Shared shared{program.inputs, program.outputs, build_graph(program, false), {}, {}, threads, place};
 
   std::set<Value> written;
   for (const Node& node : shared.graph.body.nodes) {
@@ -73,7 +74,7 @@ std::shared_ptr<const Predictor::Shared> Predictor::prepare(const Model& model, 
   for (const Tensor& x : model.parameters()) {
     known.push_back(written.contains(shared.graph.body.params[known.size()]) ? Tensor() : x.detach());
   }
-  fold(shared.graph, known);
+  fold(shared.graph, known, place);
   for (const size_t position : remove_dead_code(shared.graph)) {
     if (position < inputs) shared.used.push_back(position);
     if (position >= inputs) shared.first_state.push_back(model.parameters()[position - inputs].detach());
@@ -81,11 +82,12 @@ std::shared_ptr<const Predictor::Shared> Predictor::prepare(const Model& model, 
   return std::make_shared<const Shared>(std::move(shared));
 }
 
-Predictor::Predictor(const Model& model, std::optional<int> threads) : Predictor(prepare(model, threads)) {}
+Predictor::Predictor(const Model& model, std::optional<int> threads, Place place)
+    : Predictor(prepare(model, threads, place)) {}
 
 Predictor::Predictor(std::shared_ptr<const Shared> shared) : shared_(std::move(shared)) {
   const Intercepting untraced;
-  for (const Tensor& x : shared_->first_state) state_.push_back(assign(x));
+  for (const Tensor& x : shared_->first_state) state_.push_back(to_place(assign(x), shared_->place));
 }
 
 std::unique_ptr<Predictor> Predictor::clone() const { return std::unique_ptr<Predictor>(new Predictor(shared_)); }
@@ -96,9 +98,10 @@ Tensors Predictor::run(TensorSpan inputs) {
   const Intercepting untraced;
   const ThreadLimit limit(shared_->threads);
   const FlushSubnormals flushing;
+  const OnPlace beside(shared_->place);
 
   Tensors values;
-  for (const size_t position : shared_->used) values.push_back(inputs[position].detach());
+  for (const size_t position : shared_->used) values.push_back(to_place(inputs[position].detach(), shared_->place));
   values.append(state_.begin(), state_.end());
   // The first run that succeeds decides, as inputs of the wrong shape cannot be planned either.
   std::vector<graph::Function> stages;

@@ -10,8 +10,9 @@ namespace sampan::formats {
 /// take turns, and runs of different ones go side by side.
 class Predictor {
  public:
-  /// A run has at most `threads`, and at most the process's number.
-  explicit Predictor(const Model& model, std::optional<int> threads = {});
+  /// A run has at most `threads`, and at most the process's number. Inputs are taken to `place`, and results stay
+  /// there.
+  explicit Predictor(const Model& model, std::optional<int> threads = {}, Place place = Place::cpu());
 
   std::unique_ptr<Predictor> clone() const;
   /// The results share no memory with the inputs, the weights or each other. A tensor array gives its items.
@@ -31,10 +32,11 @@ class Predictor {
     std::vector<size_t> used;
     Tensors first_state;
     std::optional<int> threads;
+    Place place;
   };
 
   explicit Predictor(std::shared_ptr<const Shared> shared);
-  static std::shared_ptr<const Shared> prepare(const Model& model, std::optional<int> threads);
+  static std::shared_ptr<const Shared> prepare(const Model& model, std::optional<int> threads, Place place);
 
   std::shared_ptr<const Shared> shared_;
   Tensors state_;

@@ -211,7 +211,7 @@ std::vector<Scalar> numbers_of(const Tensor& x) {
           x.shape());
   const Intercepting nothing;
   const bool is_plain = x.is_contiguous() && !x.storage()->arrangement();
-  const Tensor plain = is_plain ? x : assign(flatten(x.detach()));
+  const Tensor plain = to_place(is_plain ? x.detach() : assign(flatten(x.detach())), Place::cpu());
   std::vector<Scalar> numbers;
   for (int64_t i = 0; i < x.numel(); ++i) numbers.push_back(Scalar::load(x.dtype(), plain.data() + i * x.item_size()));
   return numbers;

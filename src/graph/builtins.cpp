@@ -28,6 +28,11 @@ const List* list_of(const Tensor& x) {
 int64_t integer(const Args& args, size_t attr) { return std::get<int64_t>(args.attrs[attr]); }
 bool flag(const Args& args, size_t attr) { return std::get<bool>(args.attrs[attr]); }
 
+Tensor on_host(const Scalar& number) {
+  const OnPlace host(Place::cpu());
+  return full({}, number, number.dtype());
+}
+
 /// An item's place in the first input, which is a list.
 size_t position(const Args& args) {
   const int64_t size = std::ssize(*items_of(args.inputs[0]));
@@ -140,7 +145,10 @@ const Op getitem =
 const Op setitem = define("setitem", kOfSetItem,
                           [](const Args& args) { set_item(args.inputs[0], subscripts(args, 2), args.inputs[1]); });
 
+// Lengths and flags are for the host to read.
+
 const Op shape = define("shape", kOfX, [](const Args& args) {
+  const OnPlace host(Place::cpu());
   Tensors lengths = {zeros({0}, DType::Int64)};
   for (const int64_t each : args.inputs[0].shape()) lengths.push_back(full({1}, each, DType::Int64));
   return concat(lengths, 0);
@@ -148,7 +156,7 @@ const Op shape = define("shape", kOfX, [](const Args& args) {
 const Op length = define("length", kOfXAndIndex, [](const Args& args) {
   const Tensor& x = args.inputs[0];
   require(integer(args, 0) >= 0 && integer(args, 0) < x.rank(), "shape {} has no axis {}", x.shape(), integer(args, 0));
-  return full({}, x.dim(integer(args, 0)), DType::Int64);
+  return on_host(x.dim(integer(args, 0)));
 });
 
 const Op assume = define("assume", kOfAssume, [](const Args& args) {
@@ -156,13 +164,13 @@ const Op assume = define("assume", kOfAssume, [](const Args& args) {
     throw Stale("a test of lengths that were unknown has another answer than the graph assumed");
   }
 });
-const Op training = define("training", kOfFlag, [](const Args& args) { return full({}, flag(args, 0), DType::Bool); });
+const Op training = define("training", kOfFlag, [](const Args& args) { return on_host(flag(args, 0)); });
 
 namespace {
 
 const Op list = define("list", kOfItems, [](const Args& args) { return make_list(args.inputs); });
-const Op list_length = define(
-    "list_length", kOfX, [](const Args& args) { return full({}, items_of(args.inputs[0])->size(), DType::Int64); });
+const Op list_length =
+    define("list_length", kOfX, [](const Args& args) { return on_host(items_of(args.inputs[0])->size()); });
 const Op list_get =
     define("list_get", kOfXAndIndex, [](const Args& args) { return (*items_of(args.inputs[0]))[position(args)]; });
 const Op list_set = define("list_set", kOfListSet, [](const Args& args) {

@@ -10,7 +10,7 @@ Operand Capture::operand_of(const Tensor& x, bool is_new) {
   const BufferId id = found->second;
   if (is_first) {
     const bool symbolic = x.storage()->is_symbolic();
-    plan_.buffers.push_back({x.storage()->bytes(), symbolic && !is_new, symbolic ? nullptr : x.storage()});
+    plan_.buffers.push_back({x.storage()->bytes(), symbolic && !is_new, symbolic ? nullptr : x.storage(), x.place()});
     uses_.push_back({x.storage(), x.item_size()});
     if (plan_.buffers[id].is_input) {
       plan_.inputs.push_back(id);

@@ -13,10 +13,11 @@ namespace {
 
 constexpr size_t kMaxLinks = 32;
 
-bool is_link(const Step& step) {
-  if (step.op == nullptr || !step.op->has(kElementwise) || step.is_in_place()) return false;
+bool is_link(const Plan& plan, const Step& step) {
+  if (!is_fusible(plan, step) || step.is_in_place()) return false;
   const DType dtype = step.outputs[0].dtype;
-  return (kFloat - kHalf).has(dtype) && step.inputs[0].dtype == dtype && !step.outputs[0].layout.shape.contains(0);
+  const DTypeSet chained = plan.buffers[step.outputs[0].buffer].place.is_cpu() ? kFloat - kHalf : kFloat;
+  return chained.has(dtype) && step.inputs[0].dtype == dtype && !step.outputs[0].layout.shape.contains(0);
 }
 
 /// Gathers links, and holds them back until something else needs one of them done.
@@ -27,7 +28,7 @@ class Chainer {
   std::vector<Step> run() {
     for (size_t i = 0; i < plan_.steps.size(); ++i) {
       const Step& step = plan_.steps[i];
-      if (is_link(step)) {
+      if (is_link(plan_, step)) {
         add_link(i);
         continue;
       }
@@ -166,7 +167,7 @@ void read_through_splits(Plan& plan) {
       return !flow.is_result(piece.buffer) && std::ranges::all_of(flow.readers(piece.buffer), [&](size_t reader) {
         const Step& step = plan.steps[reader];
         const auto is_plain = [&](const Operand& input) { return input.buffer != piece.buffer || input == piece; };
-        return is_link(step) && std::ranges::all_of(step.inputs, is_plain);
+        return is_link(plan, step) && std::ranges::all_of(step.inputs, is_plain);
       });
     };
     if (split.op != &table::split || !flow.can_move(split) || !std::ranges::all_of(split.outputs, is_only_mapped))

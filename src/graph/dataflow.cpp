@@ -42,9 +42,15 @@ bool is_whole(const Plan& plan, const Operand& operand) {
          Tensor(nullptr, layout, operand.dtype).is_contiguous();
 }
 
-Operand add_buffer(Plan& plan, const Shape& shape, DType dtype) {
-  plan.buffers.push_back({static_cast<size_t>(product(shape) * size_of(dtype))});
-  return {static_cast<BufferId>(plan.buffers.size() - 1), {shape, row_major_strides(shape)}, dtype};
+bool is_fusible(const Plan& plan, const Step& step) {
+  if (step.op == nullptr || !step.op->has(kElementwise)) return false;
+  return !step.op->has(kCpuOnly) || plan.buffers[step.outputs[0].buffer].place.is_cpu();
+}
+
+Operand add_buffer(Plan& plan, const Shape& shape, const Operand& like) {
+  const auto bytes = static_cast<size_t>(product(shape) * size_of(like.dtype));
+  plan.buffers.push_back({.bytes = bytes, .place = plan.buffers[like.buffer].place});
+  return {static_cast<BufferId>(plan.buffers.size() - 1), {shape, row_major_strides(shape)}, like.dtype};
 }
 
 Renaming::Renaming(const Plan& plan) : names_(plan.buffers.size()) { std::iota(names_.begin(), names_.end(), 0); }

@@ -36,8 +36,11 @@ class Dataflow {
 /// Whether an operand is all of its buffer, in row-major order.
 bool is_whole(const Plan& plan, const Operand& operand);
 
-/// Adds a buffer, and returns all of it.
-Operand add_buffer(Plan& plan, const Shape& shape, DType dtype);
+/// Whether the step is an elementwise op that its device can do inside another kernel.
+bool is_fusible(const Plan& plan, const Step& step);
+
+/// Adds a buffer with the dtype and the place of `like`, and returns all of it.
+Operand add_buffer(Plan& plan, const Shape& shape, const Operand& like);
 
 /// Puts some buffers in the place of others, as a pass goes through the steps.
 class Renaming {

@@ -19,7 +19,7 @@ Tensor unplaced(const Operand& operand) { return operand ? Tensor(nullptr, opera
 
 void set_unlocker(void (*unlocker)(FunctionRef<void()>)) { run_unlocked = unlocker; }
 
-Executable::Executable(Plan plan)
+Executable::Executable(Plan plan, size_t lasting)
     : plan_(std::move(plan)), last_uses_(plan_.steps.size()), used_(plan_.buffers.size()), written_(used_) {
   for (const Operand& result : plan_.results) {
     if (result) used_[result.buffer] = true;
@@ -40,6 +40,7 @@ Executable::Executable(Plan plan)
   // Another thread could lay arranged memory out anew, under a kernel.
   const auto is_arranged = [](const Buffer& buffer) { return buffer.constant && buffer.constant->arrangement(); };
   runs_unlocked_ = !has_host && std::ranges::none_of(plan_.buffers, is_arranged) && bytes >= kBytesWorthUnlocking;
+  replays_ = Replays::of(plan_, lasting);
 }
 
 Executable::Calls Executable::prepare() const {
@@ -58,13 +59,15 @@ Executable::Calls Executable::prepare() const {
   return calls;
 }
 
-void Executable::run_steps(std::vector<Region>& regions, size_t& position) const {
+void Executable::run_steps(Regions& regions, size_t& position) const {
   const auto place = [&](const Operands& operands, const Tensors& tensors) {
     for (size_t i = 0; i < operands.size(); ++i) {
       if (!operands[i]) continue;
       Region& region = regions[operands[i].buffer];
       const Buffer& buffer = plan_.buffers[operands[i].buffer];
-      if (!region.storage) region.storage = buffer.constant ? buffer.constant : std::make_shared<Storage>(buffer.bytes);
+      if (!region.storage) {
+        region.storage = buffer.constant ? buffer.constant : std::make_shared<Storage>(buffer.bytes, buffer.place);
+      }
       tensors[i].relocate(region.storage, region.offset + operands[i].layout.offset);
     }
   };
@@ -74,7 +77,7 @@ void Executable::run_steps(std::vector<Region>& regions, size_t& position) const
     }
   };
   Calls calls = prepare();
-  for (; position < calls.size(); ++position) {
+  for (position = 0; position < calls.size(); ++position) {
     const Step& step = plan_.steps[position];
     auto& [args, outputs] = calls[position];
     place(step.inputs, args.inputs);
@@ -99,7 +102,7 @@ void Executable::run_steps(std::vector<Region>& regions, size_t& position) const
 }
 
 Tensors Executable::run(Tensors inputs) const {
-  std::vector<Region> regions(plan_.buffers.size());
+  Regions regions(plan_.buffers.size());
   bool unlocks = runs_unlocked_;
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (!reads(i)) continue;
@@ -110,9 +113,14 @@ Tensors Executable::run(Tensors inputs) const {
     unlocks &= is_private ? !region.storage->is_shared_out() : !region.storage->arrangement();
   }
   inputs.clear();
-  size_t position = 0;
-  const auto body = [&] { run_steps(regions, position); };
-  locating_errors([&] { unlocks ? run_unlocked(body) : body(); }, [&] { return plan_.steps[position].origin; });
+  // A replay is at no step.
+  size_t position = plan_.steps.size();
+  const auto steps = [&](Regions& memory) { run_steps(memory, position); };
+  const auto body = [&] {
+    if (!replays_ || !replays_->run(regions, steps)) steps(regions);
+  };
+  locating_errors([&] { unlocks ? run_unlocked(body) : body(); },
+                  [&] { return position < plan_.steps.size() ? plan_.steps[position].origin : Origin(); });
 
   Tensors results;
   for (const Operand& result : plan_.results) {

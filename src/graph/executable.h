@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "graph/plan.h"
+#include "graph/replay.h"
 
 namespace sampan::graph {
 
@@ -10,7 +11,8 @@ namespace sampan::graph {
 /// than the steps need, and the allocator hands the next step what is still in the cache.
 class Executable {
  public:
-  explicit Executable(Plan plan);
+  /// Users may keep the first `lasting` results for long. The others are gradients, or are saved for them.
+  explicit Executable(Plan plan, size_t lasting = 0);
 
   /// Only the storage and the offset of each input count. One that nothing else holds is freed after its last use.
   Tensors run(Tensors inputs) const;
@@ -27,13 +29,9 @@ class Executable {
     Tensors outputs;
   };
   using Calls = std::vector<Call>;
-  struct Region {
-    std::shared_ptr<Storage> storage;
-    int64_t offset = 0;
-  };
 
   Calls prepare() const;
-  void run_steps(std::vector<Region>& regions, size_t& position) const;
+  void run_steps(Regions& regions, size_t& position) const;
 
   Plan plan_;
   /// For each step, the buffers that it is the last to use.
@@ -45,6 +43,8 @@ class Executable {
   /// What the last run left. Runs that overlap it make their own.
   mutable std::mutex spare_mutex_;
   mutable Calls spare_;
+  /// Only for a plan that runs wholly on one GPU.
+  std::unique_ptr<Replays> replays_;
 };
 
 /// Sets how long stretches of kernels are run: Python lets go of its global lock around them.

@@ -1,9 +1,5 @@
 #include "graph/function.h"
 
-#ifdef __GLIBC__
-#include <malloc.h>
-#endif
-
 #include <algorithm>
 #include <atomic>
 
@@ -11,7 +7,9 @@
 #include "graph/builtins.h"
 #include "graph/interpreter.h"
 #include "graph/specialization.h"
+#include "ops/autocast.h"
 #include "ops/interception.h"
+#include "ops/placement.h"
 
 namespace sampan::graph {
 namespace {
@@ -20,10 +18,8 @@ constexpr size_t kMaxSpecializations = 32;
 
 /// Plans that come and go pin the heap's pages among the program's own arrays, so now and then free ones are returned.
 void count_eviction() {
-#ifdef __GLIBC__
   static std::atomic<size_t> evictions = 0;
-  if (evictions++ % kMaxSpecializations == 0) malloc_trim(0);
-#endif
+  if (evictions++ % kMaxSpecializations == 0) allocator::trim_heap();
 }
 
 /// Notes whether a run has done anything that could not be done again.
@@ -56,12 +52,15 @@ Tensors Function::operator()(TensorSpan inputs) {
   require(inputs.size() == graph_->body.params.size(), "the graph takes {} tensors, but got {}",
           graph_->body.params.size(), inputs.size());
   const Intercepting untraced;
+  // The graph holds the casts that were made as it was traced.
+  const Autocasting none;
+  const OnPlace beside(chosen_place(inputs));
   const auto specialization = specialization_for(inputs);
   return specialization && specialization->suits(inputs) ? specialization->run(inputs) : interpret(inputs);
 }
 
 std::shared_ptr<Specialization> Function::specialization_for(TensorSpan inputs) {
-  key_.clear();
+  key_.assign(1, default_place().number());
   for (const Tensor& x : inputs) {
     // Only the later stage of a loaded model gets these.
     if (!graph_->is_typed && (!x || items_of(x))) return nullptr;
@@ -69,6 +68,7 @@ std::shared_ptr<Specialization> Function::specialization_for(TensorSpan inputs) 
     x.require_elements();
     const bool has_history = differentiates_ && x.requires_grad() && !autograd::is_leaf(x);
     key_.push_back(x.rank() << 16 | static_cast<int>(x.dtype()) << 8 | int{has_history} << 1 | int{x.requires_grad()});
+    key_.back() |= int64_t{x.place().number() + 1} << 32 | int{x.place().is_loose} << 2;
     key_.insert(key_.end(), x.shape().begin(), x.shape().end());
     key_.insert(key_.end(), x.strides().begin(), x.strides().end());
   }

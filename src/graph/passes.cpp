@@ -19,8 +19,8 @@ std::vector<bool> results_of(const Plan& plan) {
 }
 
 /// Equal for steps that compute the same. The text of a number tells 0 from -0, and that of an attribute its type.
-std::string fingerprint(const Step& step) {
-  std::string key = step.op->name;
+std::string fingerprint(const Plan& plan, const Step& step) {
+  std::string key = step.op->name + to_string(plan.buffers[step.outputs[0].buffer].place);
   const auto add = [&](std::span<const int64_t> numbers) {
     key.append(reinterpret_cast<const char*>(numbers.data()), numbers.size_bytes());
   };
@@ -65,7 +65,7 @@ void stop_overwriting(Plan& plan) {
     renaming.apply(step.inputs);
     renaming.apply(step.outputs);
     if (first == Operand::kNone || is_held[first] || !is_whole(plan, step.outputs[0])) continue;
-    step.outputs[0] = add_buffer(plan, step.outputs[0].layout.shape, step.outputs[0].dtype);
+    step.outputs[0] = add_buffer(plan, step.outputs[0].layout.shape, step.outputs[0]);
     renaming.merge(first, step.outputs[0].buffer);
   }
   renaming.apply(plan.results);
@@ -89,7 +89,7 @@ void remove_repeats(Plan& plan) {
     if (flow.can_move(step)) {
       if (step.op == &table::assign && is_whole(plan, step.inputs[0])) {
         same = step.inputs;
-      } else if (const auto [found, is_new] = seen.emplace(fingerprint(step), step.outputs); !is_new) {
+      } else if (const auto [found, is_new] = seen.emplace(fingerprint(plan, step), step.outputs); !is_new) {
         same = found->second;
       }
     }

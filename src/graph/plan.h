@@ -16,6 +16,7 @@ struct Buffer {
   bool is_input = false;
   /// Its contents, if they are the same in every run.
   std::shared_ptr<Storage> constant;
+  Place place;
 };
 
 /// A view of a buffer.

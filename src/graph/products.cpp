@@ -58,8 +58,7 @@ class SumOfProducts {
     std::ranges::sort(products_);
     std::vector<Step> steps;
     const auto emit = [&](const Op& op, Operands inputs, Attrs attrs, const Shape& shape) {
-      steps.push_back(
-          {&op, nullptr, std::move(attrs), std::move(inputs), {add_buffer(plan_, shape, total.dtype)}, origin});
+      steps.push_back({&op, nullptr, std::move(attrs), std::move(inputs), {add_buffer(plan_, shape, total)}, origin});
       return steps.back().outputs[0];
     };
     Operands sides;
@@ -106,7 +105,7 @@ class Fusion {
       return step.op == &table::add && step.inputs[0].layout.shape == step.inputs[1].layout.shape;
     });
     const Step* activation =
-        take([](const Step& step) { return step.op->has(kElementwise) && step.op->params.size() == 1; });
+        take([&](const Step& step) { return is_fusible(plan_, step) && step.op->params.size() == 1; });
     const Step* scaling = take([](const Step& step) { return step.op == &table::scale; });
     if (taken_.size() == 1) return;
 

@@ -94,7 +94,7 @@ Specialization::Specialization(std::shared_ptr<const Graph> graph, TensorSpan in
   Tensors kept;
   for (const Output& output : outputs_) kept.push_back(output.tensor);
   kept.append(saved_.begin(), saved_.end());
-  forward_.emplace(capture.finish(kept));
+  forward_.emplace(capture.finish(kept), outputs_.size());
   require(forward_->plan().inputs.size() == inputs.size(), "the graph reads a tensor of another graph");
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (forward_->writes(i)) written_.push_back(i);

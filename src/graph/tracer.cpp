@@ -7,6 +7,7 @@
 #include "autograd/views.h"
 #include "graph/builtins.h"
 #include "graph/probe.h"
+#include "ops/autocast.h"
 #include "ops/dispatch.h"
 #include "ops/operators.h"
 #include "ops/recorder.h"
@@ -212,6 +213,7 @@ Tensors Tracer::rehearse_late(const Op& op, const Args& args, LateSpan late, boo
 }
 
 Tensors Tracer::record(const Op& op, Args& args, LateSpan late, bool in_place) {
+  const Autocasting inside(op, args.inputs, !in_place);
   const Intercepting untraced;
   Node node{.kind = in_place ? Node::Kind::CallInPlace : Node::Kind::Call, .op = &op, .attrs = args.attrs};
   if ((&op == &builtin::set_data || &op == &builtin::replace) && entry_of(args.inputs[0]).block != open_.back()) {

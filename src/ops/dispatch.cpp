@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "ops/api.h"
+#include "ops/autocast.h"
 #include "ops/interception.h"
+#include "ops/placement.h"
 #include "ops/profile.h"
 #include "ops/promotion.h"
 #include "ops/recorder.h"
@@ -42,12 +44,20 @@ void check_dtype(const Op& op, DType dtype) {
   if (!op.dtypes.has(dtype)) fail(ErrorKind::NotFound, "{} is not among its dtypes: {}", dtype, op.dtypes);
 }
 
-Specs check(const Op& op, Args& args) {
+Specs describe(const Op& op, Args& args) {
   convert_inputs(op, args.inputs);
   if (!args.inputs.empty()) check_dtype(op, args.inputs[0].dtype());
   if (!op.is_primitive()) return {};
   Specs specs = op.has(kElementwise) ? one<Specs>(rules::elementwise(op, args.inputs)) : op.rule(args);
   if (args.inputs.empty()) check_dtype(op, specs[0].dtype);
+  return specs;
+}
+
+Specs check(const Op& op, Args& args) {
+  if (accelerator == nullptr || !op.is_primitive() || op.has(kCrossesPlaces)) return describe(op, args);
+  const Place place = bring_together(op, args.inputs);
+  Specs specs = describe(op, args);
+  for (Spec& spec : specs) spec.place = place;
   return specs;
 }
 
@@ -58,7 +68,10 @@ Tensors results_of(const Op& op, const Args& args, const Specs& specs) {
 
 Tensors run(const Op& op, Args& args, const Specs& specs) {
   const bool differentiate = wants_gradient(op, args);
-  if (op.composite != nullptr && (differentiate || !op.is_primitive())) return op.composite(args);
+  if (op.composite != nullptr && (differentiate || !op.is_primitive())) {
+    const OnPlace beside(chosen_place(args.inputs));
+    return op.composite(args);
+  }
   Tensors outputs = results_of(op, args, specs);
   // Unrecorded, a view of a tensor with a gradient is cut from it. A plain buffer's may still be written to later.
   if (op.has(kView) && (recording || !args.inputs[0].requires_grad())) {
@@ -104,8 +117,8 @@ void launch(const Op& op, const Args& args, Tensors& outputs) {
       input.require_elements();
   }
   const profile::Timer timer(op.name, args.inputs);
-  const Place place = args.inputs.empty() ? Place() : args.inputs[0].storage()->place();
-  op.kernels[static_cast<size_t>(place.device)](args, outputs);
+  const Device device = accelerator != nullptr ? place_of_kernel(args.inputs, outputs).device : Device::Cpu;
+  op.kernels[static_cast<size_t>(device)](args, outputs);
   if (op.result != Result::None) return;
   for (size_t i = 0; i < args.inputs.size(); ++i) {
     if (op.params[op.param_of(i)].mutated && args.inputs[i]) args.inputs[i].storage()->bump_epoch();
@@ -115,7 +128,7 @@ void launch(const Op& op, const Args& args, Tensors& outputs) {
 Tensors compute(const Op& op, const Args& args, const Specs& specs) {
   Tensors outputs;
   for (const Spec& spec : specs) {
-    outputs.push_back(spec.shape.contains(kUnknown) ? Tensor() : Tensor::empty(spec.shape, spec.dtype));
+    outputs.push_back(spec.shape.contains(kUnknown) ? Tensor() : Tensor::empty(spec.shape, spec.dtype, spec.place));
   }
   launch(op, args, outputs);
   return outputs;
@@ -123,12 +136,14 @@ Tensors compute(const Op& op, const Args& args, const Specs& specs) {
 
 Tensors call(const Op& op, Args& args) {
   if (intercepting.interceptor != nullptr) return intercepting.interceptor->intercept(op, args, false);
+  const Autocasting inside(op, args.inputs);
   return naming_errors(op.name, [&] { return run(op, args, check(op, args)); });
 }
 
 void call_in_place(const Op& op, Args& args) {
   if (intercepting.interceptor != nullptr)
     return static_cast<void>(intercepting.interceptor->intercept(op, args, true));
+  const Autocasting inside;
   naming_errors(op.name, [&] {
     const Tensor target = args.inputs[0];
     const Specs specs = check(op, args);

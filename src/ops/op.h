@@ -67,6 +67,8 @@ enum Trait : uint32_t {
   kAuxiliaryResults = 1 << 14,
   kChannelsLast = 1 << 15,
   kKeepsLayout = 1 << 16,
+  kCrossesPlaces = 1 << 17,
+  kCpuOnly = 1 << 18,
 };
 
 /// What a gradient formula is given, and where it leaves a gradient for each input that wants one.

@@ -10,8 +10,14 @@ bool scales(const Tensor& x, const Scalar& number) { return kFloat.has(x.dtype()
 
 }  // namespace
 
+Tensor full_beside(const Tensor& x, const Shape& shape, const Scalar& value, DType dtype) {
+  // What the tape keeps of a tensor whose shape alone it needs has no place.
+  const OnPlace beside(x.storage() ? std::optional(x.place()) : std::nullopt);
+  return full(shape, value, dtype);
+}
+
 Tensor constant_for(const Tensor& x, const Scalar& value) {
-  return full({}, value, common_dtype(x.dtype(), value.dtype()));
+  return full_beside(x, {}, value, common_dtype(x.dtype(), value.dtype()));
 }
 
 Tensor operator+(const Tensor& x, const Scalar& y) { return scales(x, y) ? scale(x, 1, y) : x + constant_for(x, y); }

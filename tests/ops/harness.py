@@ -18,6 +18,13 @@ FLOATS = [*HALVES, "float32", "float64"]
 COMPLEXES = ["complex64", "complex128"]
 INEXACT = FLOATS + COMPLEXES
 DTYPES = ["bool", *INTS, *INEXACT]
+# In a build with CUDA, new tensors go to the GPU, and so the same tests check its kernels.
+ON_GPU = _C.default_device() >= 0
+IS_SIMULATED = ON_GPU and _C.cuda.properties(0)[0] == "Simulated GPU"
+# Where the largest error that NVIDIA documents for a function, in float32 or float64, leaves no room under its record.
+# The reference may be out by one more, and a formula over `exp` or `erfc` by twice theirs.
+CUDA_ULPS = {"exp": 2, "erf": 2, "asin": 2, "acos": 2, "atan": 2, "cosh": 2, "sinh": 3, "asinh": 3, "atanh": 3}
+CUDA_ULPS |= {"atan2": 3, "tan": 4, "acosh": 4, "elementwise_pow": 4, "sigmoid": 5, "softplus": 5, "elu_grad": 5}
 GROUPS = {"int": INTS, "float": FLOATS, "complex": COMPLEXES}
 
 
@@ -41,7 +48,13 @@ class Array:
 
     def tensor(self, layout=None):
         stored = _stored(self.values, self.dtype)
-        return _C.share_in(layout(stored)) if layout and stored.ndim and stored.size else _C.copy_in(stored)
+        if not (layout and stored.ndim and stored.size):
+            return _C.copy_in(stored)
+        x = _C.share_in(layout(stored))
+        if ON_GPU:
+            memory = _C.ops.transfer(x._storage(), _C.default_device())
+            x = _C.ops.as_strided(memory, x.shape, x.strides, x.offset // x.itemsize).detach()
+        return x
 
 
 def _stored(values, dtype):
@@ -179,6 +192,8 @@ class Subject:
         __tracebackhide__ = True
         elementwise = self.has("elementwise")
         ulps = self.record.ulps
+        if ON_GPU and not IS_SIMULATED and self.op.name in CUDA_ULPS:
+            ulps = CUDA_ULPS[self.op.name] + 1
         if dtype in COMPLEXES:
             ulps += 4  # A complex operation is several real ones.
         elif dtype in HALVES and self.op.is_primitive:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from ops.harness import DTYPES, HALVES, INTS, Array, assert_close, numbers, tensor
+from ops.harness import DTYPES, HALVES, INTS, IS_SIMULATED, ON_GPU, Array, assert_close, numbers, tensor
 from sampan._C import copy_in, ops
 
 pytestmark = pytest.mark.usefixtures("simd_target")
@@ -35,10 +35,11 @@ def test_softmax_is_accurate_down_to_subnormal_weights():
     rows = np.full((len(scores), 70), -np.inf, "float32")
     rows[:, 0], rows[:, 1], rows[:, -1] = 0, scores, scores
     weights, x, count = np.exp(rows.astype("float64")), copy_in(rows), len(rows)
-    assert_allclose(numbers(ops.softmax(x, 1)), np.maximum(weights, np.exp(-64)), rtol=1.5e-7)
+    rtol = 3e-7 if ON_GPU and not IS_SIMULATED else 1.5e-7  # NVIDIA's exp may be out by 2 in the last place.
+    assert_allclose(numbers(ops.softmax(x, 1)), np.maximum(weights, np.exp(-64)), rtol=rtol)
     # Away from the label, this gradient is the softmax without its floor.
     slopes = ops.softmax_cross_entropy_grad(ops.full([count], 1, "float32"), x, ops.full([count], 0, "int64"), -100)
-    assert_allclose(numbers(slopes)[:, 1:], weights[:, 1:], rtol=1.5e-7, atol=1.5e-45)
+    assert_allclose(numbers(slopes)[:, 1:], weights[:, 1:], rtol=rtol, atol=1e-38 * rtol)
 
 
 @pytest.mark.parametrize("dtype", HALVES)

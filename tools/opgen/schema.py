@@ -32,9 +32,9 @@ TYPES = {
 DTYPE_GROUPS = {"bool": "kBool", "int": "kInt", "float": "kFloat", "complex": "kComplex"}
 SINGLE_DTYPES = {"int32", "int64", "float32", "float64"}
 RUNTIME_TRAITS = {
-    "auxiliary_results", "bool_result", "channels_last", "commutative", "complex_result", "dense", "elementwise",
-    "holomorphic", "in_place", "keeps_layout", "promote", "promote_to_complex", "random", "real_result", "to_float",
-    "view", "widen",
+    "auxiliary_results", "bool_result", "channels_last", "commutative", "complex_result", "cpu_only", "crosses_places",
+    "dense", "elementwise", "holomorphic", "in_place", "keeps_layout", "promote", "promote_to_complex", "random",
+    "real_result", "to_float", "view", "widen",
 }  # fmt: skip
 GENERATOR_TRAITS = {"composite", "out_of_place", "positional_out", "public", "simd"}
 OUTPUTS_BIT = 31
@@ -122,6 +122,11 @@ class Op:
     def is_primitive(self) -> bool:
         """Whether it has a shape rule and a kernel."""
         return "composite" not in self.traits
+
+    @property
+    def has_gpu_kernel(self) -> bool:
+        """Whether src/cuda/ has a kernel for it, or makes one from its expression."""
+        return self.is_primitive and not {"view", "cpu_only"} & set(self.traits)
 
     @property
     def runtime_traits(self) -> list[str]:

@@ -13,6 +13,7 @@ import sampan
 from sampan._C import Tensor
 from sampan._types import dtype, parse_dtype
 from sampan.device import Place, _resolve
+from sampan.device._runtime import device_guard
 from sampan.framework.mode import building_program, in_dynamic_mode, untraced
 from sampan.tensor._define import F, into
 
@@ -114,8 +115,7 @@ def dygraph_only(func: F) -> F:
 @contextlib.contextmanager
 def guard(place: PlaceLike | None = None) -> Iterator[None]:
     """Make ops run at once, on `place`, inside a block."""
-    _resolve(place)
-    with untraced() if building_program() else contextlib.nullcontext():
+    with device_guard(place), untraced() if building_program() else contextlib.nullcontext():
         yield
 
 
@@ -125,7 +125,7 @@ def _current_expected_place() -> Place:
 
 def cpu_places(device_count: int | None = None) -> list[Place]:
     """Return the CPU's place, `device_count` times."""
-    return [_resolve(None)] * (1 if device_count is None else device_count)
+    return [_resolve("cpu")] * (1 if device_count is None else device_count)
 
 
 def argsort(x: Tensor, axis: int, descending: bool, stable: bool) -> tuple[Tensor, Tensor]:

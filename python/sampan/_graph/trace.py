@@ -76,14 +76,21 @@ class Trace:
         self.aliases: set[int] = set()
         self._expectations: list[tuple[Callable[[], bool], str, Line | None]] = []
 
-    def input(self, shape: Sequence[int], dtype: DType, stop_gradient: bool, is_leaf: bool = True) -> Tensor:
+    def input(
+        self,
+        shape: Sequence[int],
+        dtype: DType,
+        stop_gradient: bool,
+        is_leaf: bool = True,
+        beside: Tensor | None = None,
+    ) -> Tensor:
         """Add a placeholder."""
         self.may_assume |= -1 in shape
-        return self.tracer.input(shape, dtype, not stop_gradient, is_leaf)
+        return self.tracer.input(shape, dtype, not stop_gradient, is_leaf, beside)
 
     def input_like(self, x: Tensor, shape: Sequence[int] | None = None) -> Tensor:
         """Add a placeholder for an argument."""
-        return self.input(x.shape if shape is None else shape, x.dtype, x.stop_gradient, x.is_leaf)
+        return self.input(x.shape if shape is None else shape, x.dtype, x.stop_gradient, x.is_leaf, x)
 
     def holds(self, x: Tensor) -> bool:
         """Tell whether a tensor is a placeholder or a result of this trace."""

@@ -11,6 +11,7 @@ from datetime import timedelta
 from typing import Any
 
 from sampan._errors import describe, invalid
+from sampan.device import _HAS_CUDA, _own_gpu
 from sampan.distributed._mpi import Channel
 
 __all__ = [
@@ -43,9 +44,9 @@ def require_one(count: int | str, what: str) -> None:
         )
 
 
-def require_cpu_backend(backend: str | None) -> None:
-    """Refuse a library that is for other devices. Those for the CPU all mean MPI."""
-    if str(backend or "auto").lower() not in ("auto", "gloo", "mpi"):
+def require_backend(backend: str | None) -> None:
+    """Refuse a library that is for devices which this build lacks. Any other means MPI, with NCCL for gradients."""
+    if str(backend or "auto").lower() not in ("auto", "gloo", "mpi", *["nccl"] * _HAS_CUDA):
         raise NotImplementedError(f"(Unimplemented) the backend {backend!r} is not for the CPU; use 'gloo' or 'mpi'")
 
 
@@ -62,13 +63,13 @@ class ParallelMode:
 class ParallelEnv:
     """This process's place in the job. As in Paddle, `local_rank` is another name for `rank`."""
 
-    device_id = dev_id = 0
     nrings = 1
     device_type = ""
 
     def __init__(self) -> None:
         self.rank = self.local_rank = get_rank()
         self.world_size = self.nranks = get_world_size()
+        self.device_id = self.dev_id = _own_gpu()
         self.current_endpoint = os.environ.get("PADDLE_CURRENT_ENDPOINT", "")
         self.trainer_endpoints = os.environ.get("PADDLE_TRAINER_ENDPOINTS", "").split(",")
 
@@ -146,7 +147,7 @@ def new_group(
     if not chosen or len(set(chosen).intersection(every)) < len(chosen):
         raise invalid(f"new_group: expected different ranks below {len(every)}, but got {describe(ranks)}")
     if len(every) > 1:
-        require_cpu_backend(backend)
+        require_backend(backend)
         _get_global_group()._channel()
     _subgroups.append(group := Group(len(_subgroups) + 1, chosen, timeout.total_seconds()))
     if group.nranks > 1:

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
 from sampan import _C
 from sampan._C import Tensor, ops
 from sampan._types import HALVES
+from sampan.device import _CPU
+from sampan.device._runtime import get_device_properties
 from sampan.distributed._group import Group
 from sampan.distributed._mpi import Channel, Routine, Task
 from sampan.distributed._transfer import ReduceOp, Reduction, all_reducing, transfer
@@ -18,11 +21,28 @@ def begin_mean(x: Tensor, group: Group) -> Routine:
     """Begin. Any number may be under way together."""
     channel = group._channel()
     channel.means_begun += 1
-    is_plain = x.dtype not in HALVES and x.is_contiguous()
+    if x._device != _CPU and (link := _nccl_link(channel, x._device)) is not None:
+        link.average(whole := ops.contiguous(x))
+        if whole is not x:
+            ops.copy_(x, whole)
+        return Routine(iter([Task()]))
+    is_plain = x._device == _CPU and x.dtype not in HALVES and x.is_contiguous()
     if channel.is_on_one_machine and is_plain and x._count * x.itemsize >= group.nranks * _LEAST_PART_BYTES:
         return Routine(_in_parts(x.flatten(), channel, 2 * channel.means_begun))
     reduction = Reduction(ReduceOp.AVG, x.dtype, group.nranks)
     return Routine(iter([transfer(group, all_reducing(reduction), targets=[x], reduction=reduction)]))
+
+
+def _nccl_link(channel: Channel, device: int) -> Any:
+    """Connect the ranks' GPUs, the first time. NCCL refuses ranks that share a GPU, so for them it gives None."""
+    if device not in channel.gpu_links:
+        comm, cuda = channel.comm, _C.cuda
+        if len(set(comm.allgather(get_device_properties(device).uuid))) < comm.size:
+            channel.gpu_links[device] = None
+        else:
+            key = comm.bcast(cuda.Communicator.make_id() if comm.rank == 0 else None)
+            channel.gpu_links[device] = cuda.Communicator(key, comm.rank, comm.size, device)
+    return channel.gpu_links[device]
 
 
 def _in_parts(x: Tensor, channel: Channel, lane: int) -> Iterator[Task]:

@@ -212,6 +212,7 @@ class Channel:
         self.MPI, world = job().MPI, job().world
         self.comm = world.Create_group(world.group.Incl(self.ranks))
         self.means_begun = 0
+        self.gpu_links: dict[int, Any] = {}
         self.is_on_one_machine = len({job().hosts[rank] for rank in self.ranks}) == 1
         self._name = self.ranks, job().count(self.ranks)
         weakref.finalize(self, self.comm.free).atexit = False

@@ -13,9 +13,11 @@ from sampan import _C
 from sampan._C import Tensor, ops
 from sampan._types import INEXACT
 from sampan._types import dtype as DType
+from sampan.device import _CPU
 from sampan.distributed._group import Group
 from sampan.distributed._mean import begin_mean
 from sampan.distributed._mpi import Task, advance
+from sampan.tensor.creation import zeros_like
 
 # A gradient of this size is a bucket by itself, and is reduced where it lies: packing it would cost more than it saves.
 _LARGE_BYTES = 2**19
@@ -28,20 +30,20 @@ def _bytes(x: Tensor) -> int:
 def divide(parameters: Iterable[Tensor], limit: float, last_limit: float) -> list[list[Tensor]]:
     """Put the trainable parameters in buckets, in the likely order of their gradients, which is from last to first."""
     buckets: list[list[Tensor]] = []
-    filling: dict[DType, tuple[list[Tensor], float]] = {}
+    filling: dict[tuple[DType, int], tuple[list[Tensor], float]] = {}
     for x in parameters:
         if x.stop_gradient or x.dtype not in INEXACT:
             continue
         if _bytes(x) >= _LARGE_BYTES:
             buckets.append([x])
             continue
-        bucket, room = filling.get(x.dtype, ([], last_limit))
+        bucket, room = filling.get((x.dtype, x._device), ([], last_limit))
         if bucket and _bytes(x) > room:
             bucket, room = [], limit
         if not bucket:
             buckets.append(bucket)
         bucket.append(x)
-        filling[x.dtype] = bucket, room - _bytes(x)
+        filling[x.dtype, x._device] = bucket, room - _bytes(x)
     return buckets[::-1]
 
 
@@ -50,7 +52,7 @@ class _Bucket:
 
     def __init__(self, parameters: Sequence[Tensor], group: Group) -> None:
         self.parameters = parameters
-        grads = [ops.full(x.shape, 0, x.dtype) if x.grad is None else x.grad for x in parameters]
+        grads = [zeros_like(x) if x.grad is None else x.grad for x in parameters]
         self.buffer = grads[0] if len(grads) == 1 else ops.concat([grad.flatten() for grad in grads], 0)
         self.wait = begin_mean(self.buffer, group).wait
 
@@ -78,9 +80,13 @@ class Round:
         self.outdated = [False] * len(buckets)
         # A hook runs before its gradient is added to `.grad`, which is therefore ready only at the next hook.
         self.previous: int | None = None
+        # NCCL's work waits in the GPU's one queue, so nothing is gained by beginning before the ranks have agreed to.
+        self.is_on_gpu = any(x._device != _CPU for bucket in buckets for x in bucket)
 
     def expect(self, key: int) -> None:
         """Take note that the parameter with this id is about to get a gradient."""
+        if self.is_on_gpu:
+            return
         if self.previous in self.bucket_of:
             self.missing[self.bucket_of[self.previous]].discard(self.previous)
         self.previous = key
@@ -104,9 +110,11 @@ class Round:
         parameters = [x for bucket in self.buckets for x in bucket]
         # The ranks must have the same buckets, and have abandoned the same ones.
         earlier = self.buckets_group._channel().means_begun - len(self.begun)
-        plan = earlier, [(x._count, x.itemsize) for x in parameters]
+        plan = earlier, self.is_on_gpu, [(x._count, x.itemsize) for x in parameters]
         channel = self.group._channel()
         agreement = channel.agree(f"the averaging of {len(parameters)} gradients ({zlib.crc32(repr(plan).encode()):x})")
+        if self.is_on_gpu:
+            agreement.wait()
         while len(self.begun) < len(self.buckets):
             self._begin_next()
         agreement.wait()

@@ -11,6 +11,7 @@ from sampan._errors import describe, invalid
 from sampan._tracing import hooks, is_tracing
 from sampan._types import HALVES, INEXACT, dtype_name
 from sampan._types import dtype as DType
+from sampan.device import _CPU
 from sampan.distributed._group import Group
 from sampan.distributed._mpi import Channel, Task, pending
 
@@ -74,7 +75,7 @@ def transfer(
     sync: bool = False,
     reduction: Reduction | None = None,
 ) -> Task:
-    """Let `begin` read `sources` and update `targets`, where they lie unless they are strided or need a wider dtype.
+    """Let `begin` read `sources` and update `targets`, where they lie unless they are strided, on a GPU or too narrow.
 
     For a collective, `step` says what the ranks must agree on, given all the tensors.
     """
@@ -99,7 +100,7 @@ def transfer(
             agreement.wait()
 
     def plain(x: Tensor) -> Tensor:
-        return ops.contiguous(_as(x, reduction.dtype if reduction else x.dtype))
+        return ops.contiguous(_as(x if x._device == _CPU else x.cpu(), reduction.dtype if reduction else x.dtype))
 
     def store() -> None:
         for target, result in zip(targets, written, strict=True):

@@ -14,7 +14,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sampan._errors import invalid
-from sampan.distributed._group import get_world_size, require_cpu_backend
+from sampan.device import _HAS_CUDA, _count_gpus
+from sampan.distributed._group import get_world_size, require_backend
 
 if TYPE_CHECKING:
     from multiprocessing.process import BaseProcess
@@ -41,7 +42,7 @@ class _Process:
 class _Ranks:
     """A job of several processes. The only one in `processes` is the `mpiexec` that runs them."""
 
-    def __init__(self, call: tuple[Any, ...], count: int, daemon: bool) -> None:
+    def __init__(self, call: tuple[Any, ...], count: int, daemon: bool, gpus: str | None) -> None:
         from multiprocessing.spawn import get_preparation_data
 
         from sampan.distributed import _spawned
@@ -58,6 +59,7 @@ class _Ranks:
         self._report, self._failure = self._folder / _spawned.REPORT_FILE, ""
         (self._folder / _spawned.CALL_FILE).write_bytes(pickles)
         environment[_spawned.FOLDER_VARIABLE] = str(self._folder)
+        environment |= {"CUDA_VISIBLE_DEVICES": gpus} if gpus else {}
         self.processes = [subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL)]
         self._at_exit = self._end if daemon else self.join
         atexit.register(self._at_exit)
@@ -94,14 +96,17 @@ def spawn(
     daemon: bool = False,
     **options: Any,
 ) -> _Process | _Ranks:
-    """Run `func(*args)` in `nprocs` new processes on this machine, or by default in one. If one fails, all end."""
+    """Run `func(*args)` in `nprocs` new local processes, by default one for each GPU. If one fails, all end."""
     if unknown := options.keys() - _OPTIONS:
         raise invalid(f"spawn: the options are {sorted(_OPTIONS)}, but got {sorted(unknown)}")
     if "," in (options.get("ips") or ""):
         raise NotImplementedError("(Unimplemented) spawn uses one machine; start a job on several with mpiexec or srun")
     method = options.get("start_method") or "spawn"
     job: _Process | _Ranks
-    if nprocs in (-1, 1):
+    gpus = options.get("gpus")
+    if nprocs == -1 and _HAS_CUDA:
+        nprocs = len(gpus.split(",")) if gpus else max(_count_gpus(), 1)
+    if nprocs in (-1, 1) and not (gpus and _HAS_CUDA):
         import multiprocessing
 
         context: Any = multiprocessing.get_context(method)
@@ -109,10 +114,10 @@ def spawn(
     else:
         if get_world_size() > 1:
             raise RuntimeError("spawn: this is already a rank of a job; call it only under `if __name__ == '__main__'`")
-        require_cpu_backend(options.get("backend"))
-        if method != "spawn" or options.get("gpus") or options.get("xpus"):
+        require_backend(options.get("backend"))
+        if method != "spawn" or (gpus and not _HAS_CUDA) or options.get("xpus"):
             raise NotImplementedError("(Unimplemented) spawn: MPI starts fresh processes, on the CPU")
-        job = _Ranks((func, tuple(args)), nprocs, daemon)
+        job = _Ranks((func, tuple(args)), nprocs, daemon, gpus)
     if join:
         job.join()
     return job

@@ -11,6 +11,7 @@ from sampan._C import Tensor
 from sampan._errors import describe, invalid
 from sampan._numpy import np
 from sampan.tensor._convert import to_tensor
+from sampan.tensor._places import moved
 
 Path = str | bytes | os.PathLike[Any]
 
@@ -41,7 +42,8 @@ def open_model(caller: str, path: object, options: dict[str, Any]) -> _C.Model:
 def named_parameters(model: _C.Model) -> dict[str, tuple[Tensor, bool]]:
     """Map the name of each parameter and buffer to its value and whether it is trainable, in the order of the names."""
     names = (name for name, _, _ in model.summary.parameters)
-    return dict(sorted(zip(names, model.parameters, strict=True), key=lambda item: item[0]))
+    parameters = ((moved(value, _C.default_device()), trainable) for value, trainable in model.parameters)
+    return dict(sorted(zip(names, parameters, strict=True), key=lambda item: item[0]))
 
 
 def notes_on(model: _C.Model) -> dict[str, dict[str, Any]]:

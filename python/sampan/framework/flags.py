@@ -1,12 +1,15 @@
-"""Paddle's global flags. They tune its allocators, executors and GPU libraries, so Sampan only remembers them."""
+"""Paddle's global flags. Most tune its allocators and executors, and Sampan only remembers those."""
 
 from __future__ import annotations
 
+import os
 import warnings
 from collections.abc import Sequence
 from typing import Any
 
+from sampan import _C
 from sampan._errors import describe
+from sampan.device import _HAS_CUDA
 
 _DEFAULTS = {
     "allocator_strategy": "auto_growth",
@@ -15,6 +18,8 @@ _DEFAULTS = {
     "check_nan_inf": False,
     "check_nan_inf_level": 0,
     "conv_workspace_size_limit": 512,
+    "cublas_allow_tf32": False,
+    "cudnn_allow_tf32": True,
     "cudnn_batchnorm_spatial_persistent": False,
     "cudnn_deterministic": False,
     "cudnn_exhaustive_search": False,
@@ -43,6 +48,7 @@ _DEFAULTS = {
 }
 _flags: dict[str, Any] = {f"FLAGS_{name}": value for name, value in _DEFAULTS.items()}
 _CHANGE_BEHAVIOUR = ("FLAGS_check_nan_inf", "FLAGS_set_to_1d")
+_FOR_CUDA = ("FLAGS_cublas_allow_tf32", "FLAGS_cudnn_allow_tf32", "FLAGS_cudnn_deterministic")
 
 
 def get_flags(flags: str | Sequence[str]) -> dict[str, Any]:
@@ -65,7 +71,13 @@ def set_flags(flags: dict[str, Any]) -> None:
         _flags[name] = type(old)(flags[name])
         if _flags[name] and name in _CHANGE_BEHAVIOUR:
             warnings.warn(f"{name} has no effect in Sampan", stacklevel=2)
+    if _HAS_CUDA and not flags.keys().isdisjoint(_FOR_CUDA):
+        _C.cuda.set_settings(*get_flags(_FOR_CUDA).values())
 
 
 def disable_signal_handler() -> None:
     """Leave signals to the program, as Sampan always does."""
+
+
+if _HAS_CUDA:
+    set_flags({name: os.environ[name].lower() in ("1", "true") for name in _FOR_CUDA if name in os.environ})

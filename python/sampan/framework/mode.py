@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from sampan._C import is_tracing
-from sampan.device import _resolve
+from sampan.device import set_device
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -18,6 +19,15 @@ if TYPE_CHECKING:
 __all__ = ["disable_static", "enable_static", "in_dynamic_mode"]
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+
+class _Precision(threading.local):
+    """What the `auto_cast` that is in effect was given."""
+
+    state: Any = None
+
+
+_precision = _Precision()
 
 
 def _kind() -> str | None:
@@ -56,7 +66,8 @@ def enable_static() -> None:
 
 def disable_static(place: PlaceLike | None = None) -> None:
     """Make ops run at once, on `place`."""
-    _resolve(place)
+    if place is not None:
+        set_device(place)
     if building_program():
         from sampan._graph.trace import activate
 

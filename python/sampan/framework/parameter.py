@@ -7,6 +7,7 @@ import operator
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from sampan import _C
 from sampan._C import Tensor, ops
 from sampan._errors import describe
 from sampan._types import FLOATS
@@ -63,6 +64,7 @@ class Parameter(Tensor):
         if not isinstance(data, Tensor):
             raise TypeError(f"(InvalidType) Parameter: takes a Tensor, or a shape and a dtype, not {describe(data)}")
         Tensor.__init__(self, data, stop_gradient=not (requires_grad and trainable))
+        _C.settle(self)
         self.name = name or unique_name.generate("_eager_param_base")
         self.optimize_attr = {"learning_rate": 1.0} if optimize_attr is None else optimize_attr
         self.regularizer = regularizer
@@ -171,7 +173,7 @@ def _create(
     # nn imports this module.
     from sampan.nn import initializer
 
-    _resolve(device)
+    place = _resolve(device)
     if not (attr := ParamAttr._to_attr(attr)):
         return None
     if not isinstance(attr, ParamAttr):
@@ -196,7 +198,8 @@ def _create(
         from sampan.static._variables import add_parameter
 
         return add_parameter(initialize, shape=shape, dtype=dtype, name=name, **options)
-    parameter = Parameter(shape=shape, dtype=dtype, name=unique_name._claim(name) if attr.name else name, **options)
+    name = unique_name._claim(name) if attr.name else name
+    parameter = _C.call_on(place._device, lambda: Parameter(shape=shape, dtype=dtype, name=name, **options))
     if LazyGuard._depth:
         parameter._init_func = initialize
     with untraced():

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from sampan import _C
 from sampan._tracing import hooks, is_tracing
-from sampan.device import _resolve
+from sampan.device import _count_gpus, _resolve
 from sampan.framework.mode import building_program, refuse_in_function
 
 if TYPE_CHECKING:
@@ -94,12 +94,14 @@ def set_rng_state(state_list: Sequence[GeneratorState], device: str | None = Non
 
 
 def get_cuda_rng_state() -> list[GeneratorState]:
-    """Return the random state of each GPU, of which there is none."""
-    return []
+    """Return the random state of each GPU. All devices draw on the same one."""
+    return [state for _ in range(_count_gpus()) for state in get_rng_state()]
 
 
 def set_cuda_rng_state(state_list: Sequence[GeneratorState]) -> None:
     """Restore the state of each GPU that there is, so that a GPU's checkpoint can be resumed on the CPU."""
+    if _count_gpus() and state_list:
+        set_rng_state([state_list[min(max(_C.default_device(), 0), len(state_list) - 1)]])
 
 
 def _manual_program_seed(seed: int) -> None:

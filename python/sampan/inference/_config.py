@@ -1,4 +1,4 @@
-"""Which model a predictor runs, and on how many threads. Paddle's many other switches are rows of tables."""
+"""Which model a predictor runs, where, and on how many threads. Paddle's many other switches are rows of tables."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 
 from sampan import _C
 from sampan._errors import describe, invalid
+from sampan.device import _CPU, _HAS_CUDA, CUDAPlace
 from sampan.inference._enums import PrecisionType
 
 _Path = str | os.PathLike[str]
@@ -62,6 +63,7 @@ class Config:
         self._model_dir = self._prog_file = self._params_file = ""
         self._buffers: tuple[bytes, bytes] | None = None
         self._threads: int | None = None
+        self._device = _CPU
         self._switches: dict[str, bool] = {}
         self._passes = _Passes()
         if isinstance(model, Config) and params is None:
@@ -121,6 +123,30 @@ class Config:
         """Return that limit, which by default is the process's."""
         return self._threads or _C.num_threads()
 
+    def enable_use_gpu(
+        self, memory_pool_init_size_mb: int = 100, device_id: int = 0, precision_mode: Any = PrecisionType.Float32
+    ) -> None:
+        """Run on a GPU, whose memory is taken as it is needed. As in Paddle, a build without CUDA only warns."""
+        if not _HAS_CUDA:
+            text = "this build of Sampan has no GPU back end, so the model runs on the CPU"
+            return warnings.warn(f"enable_use_gpu: {text}", stacklevel=2)
+        self._device = CUDAPlace(device_id)._device
+        if precision_mode != PrecisionType.Float32:
+            warnings.warn("enable_use_gpu: the model runs in the precision that it was saved in", stacklevel=2)
+        return None
+
+    def disable_gpu(self) -> None:
+        """Run on the CPU."""
+        self._device = _CPU
+
+    def use_gpu(self) -> bool:
+        """Tell whether the model is to run on a GPU."""
+        return self._device != _CPU
+
+    def gpu_device_id(self) -> int:
+        """Return the number of that GPU."""
+        return max(self._device, 0)
+
     def pass_builder(self) -> _Passes:
         """Return a list of passes to edit, which changes nothing."""
         return self._passes
@@ -137,7 +163,7 @@ class Config:
             "params_file": self._params_file,
             "model_from_memory": "true" if self._buffers else "",
             "cpu_math_thread": str(self.cpu_math_library_num_threads()),
-            "use_gpu": "false",
+            "use_gpu": str(self.use_gpu()).lower(),
         }
         return "".join(f"{name:<20}{value}\n" for name, value in rows.items() if value)
 
@@ -168,7 +194,7 @@ _REMEMBERED = {
     "use_feed_fetch_ops_enabled": (False, "switch_use_feed_fetch_ops", ""),
 }
 # These tune Paddle's own engine, or one that is refused below.
-_IGNORED = """disable_gpu disable_mkldnn_fc_passes disable_onednn_fc_passes disable_onnxruntime enable_cinn
+_IGNORED = """disable_mkldnn_fc_passes disable_onednn_fc_passes disable_onnxruntime enable_cinn
     enable_custom_passes enable_low_precision_io enable_memory_optim enable_new_executor enable_ort_optimization
     enable_save_optim_model enable_tensorrt_dla enable_tensorrt_explicit_quantization enable_tensorrt_inspector
     enable_tensorrt_memory_optim enable_tensorrt_varseqlen enable_tuned_tensorrt_dynamic_shape
@@ -180,7 +206,6 @@ _IGNORED = """disable_gpu disable_mkldnn_fc_passes disable_onednn_fc_passes disa
     use_optimized_model"""
 # Programs count on getting past these, as they do on Paddle's CPU build.
 _WARNED = {
-    "enable_use_gpu": "this build of Sampan has no GPU back end, so the model runs on the CPU",
     "enable_mkldnn_bfloat16 enable_onednn_bfloat16 enable_mkldnn_int8 enable_onednn_int8": (
         "Sampan has no lower precision, so the model runs in the one that it was saved in"
     ),
@@ -198,8 +223,8 @@ _CONSTANT = {
     """mkldnn_int8_enabled onednn_int8_enabled onnxruntime_enabled openvino_engine_enabled shape_range_info_collected
     tensorrt_dla_enabled tensorrt_dynamic_shape_enabled tensorrt_engine_enabled tensorrt_explicit_quantization_enabled
     tensorrt_inspector_enabled tensorrt_varseqlen_enabled trt_allow_build_at_runtime tuned_tensorrt_dynamic_shape
-    use_gpu use_xpu""": False,
-    "gpu_device_id xpu_device_id": 0,
+    use_xpu""": False,
+    "xpu_device_id": 0,
     "fraction_of_gpu_memory_for_pool": 0.0,
     "memory_pool_init_size_mb": 100,
     "shape_range_info_path": "",

@@ -42,7 +42,7 @@ class Tensor:
         self._need_input("copy_from_cpu")
         if not isinstance(data, (np.ndarray, np.generic)):
             raise invalid(f"copy_from_cpu: {self._name!r} takes a NumPy array, not {describe(data)}", TypeError)
-        self._value, self._is_shared = self._checked(to_tensor(data)), False
+        self._value, self._is_shared = self._checked(to_tensor(data, place="cpu")), False
 
     @eager
     def share_external_data(self, data: _C.Tensor) -> None:

@@ -27,7 +27,7 @@ class Predictor:
         model = config._open()
         summary = model.summary
         self._declared = summary.inputs, summary.outputs
-        self._start(_C.Predictor(model, config._threads))
+        self._start(_C.Predictor(model, config._threads, config._device))
 
     def _start(self, core: _C.Predictor) -> None:
         self._core = core

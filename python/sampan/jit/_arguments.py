@@ -15,6 +15,7 @@ from sampan._graph.names import is_library
 from sampan._graph.places import Items, base_of, put
 from sampan._graph.stores import GRAPHS
 from sampan.framework import dtype as dtypes
+from sampan.framework.mode import _precision
 from sampan.nn.layer._tree import Tree
 from sampan.tensor.creation import to_tensor
 
@@ -98,7 +99,7 @@ class Call:
             for value in (*args, kwargs) if kwargs else args:
                 self._add(value)
             forms = tuple(self._parts)
-        self.key = _C.is_grad_enabled(), id(dtypes._default), len(args), forms
+        self.key = _C.is_grad_enabled(), id(dtypes._default), _precision.state, len(args), forms
 
     def concrete(self) -> Call:
         """Return the same call, with no length unknown."""

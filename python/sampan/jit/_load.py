@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import types
+import warnings
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -13,7 +14,7 @@ from sampan._C import Tensor
 from sampan._errors import invalid
 from sampan._tracing import by_mode
 from sampan.framework._model import Path, as_inputs, named_parameters, notes_on, open_model
-from sampan.framework.mode import eager
+from sampan.framework.mode import _precision, eager
 from sampan.framework.parameter import Parameter
 from sampan.nn.layer.layers import Layer
 from sampan.static._input_spec import InputSpec
@@ -33,6 +34,8 @@ class _Method:
 
     def __call__(self, layer: Layer, /, *inputs: Any) -> Any:
         tensors = as_inputs(self.__name__, inputs, self.input_names)
+        if _precision.state:
+            warnings.warn("auto_cast: a loaded model runs in the precision that it was saved in", stacklevel=2)
         run = functools.partial(self.model, tensors, [layer._parameters[key] for key in self.keys])
         results = by_mode(layer.training, lambda: run(True), lambda: run(False))
         return results[0] if len(results) == 1 else results

@@ -14,6 +14,7 @@ from typing import Any
 from sampan._C import Tensor
 from sampan._errors import invalid
 from sampan.tensor._convert import to_tensor
+from sampan.tensor._places import move_in_place
 
 State = dict[str, Tensor]
 
@@ -55,6 +56,8 @@ def unflatten(flat: Mapping[str, Any], params: list[Tensor], prefix: str | None)
         raise mismatch(f"keys such as {_some(flat)} are not those of an optimizer for {_some(ours)}")
     states = {ours[label]: saved[owner] for owner, label in _match(saved, ours).items()}
     for param, state in states.items():
+        for tensor in state.values():
+            move_in_place(tensor, param._device)
         if MASTER in state and state[MASTER].shape != param.shape:
             raise mismatch(f"the master weight of {param.name} has shape {list(state[MASTER].shape)}")
     return states

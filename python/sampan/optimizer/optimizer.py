@@ -16,12 +16,14 @@ from sampan._errors import describe, invalid
 from sampan._types import HALVES, parse_dtype
 from sampan._types import dtype as DType
 from sampan.autograd import no_grad
+from sampan.device import _HAS_CUDA
 from sampan.framework.mode import building_program, eager, refuse_in_function, untraced
 from sampan.nn.clip import ClipGradBase, ClipGradByGlobalNorm, _needs_clip, _Pairs, _scale_in_place
 from sampan.optimizer import _checkpoint
 from sampan.optimizer._checkpoint import MASTER, State
 from sampan.optimizer.lr import LambdaDecay, LRScheduler
 from sampan.regularizer import L2Decay, WeightDecayRegularizer
+from sampan.tensor._places import full_beside, move_in_place
 
 if TYPE_CHECKING:
     from sampan._typing import DTypeLike
@@ -296,6 +298,9 @@ class Optimizer:
             self._update_param_group(group)
         if new := [param for param, _ in pairs if param not in self._state]:
             self._start(new)
+        for param, _ in pairs if _HAS_CUDA else ():
+            for tensor in self._state[param].values():
+                move_in_place(tensor, param._device)
         shared = self._shared_regularizer(group)
         if hooked:
             return self._step_by_hooks(group, self.append_regularization_ops(pairs, shared))
@@ -421,7 +426,7 @@ class Optimizer:
         elif self._restoring:
             raise _checkpoint.mismatch(f"there is no {name} for {param.name}; is the state another optimizer's?")
         else:
-            state[name] = ops.full(shape, fill_value, wanted)
+            state[name] = full_beside(param, shape, fill_value, wanted)
         return state[name]
 
     def _get_accumulator(self, name: str, param: Tensor) -> Tensor:

@@ -6,7 +6,9 @@ import warnings
 from collections.abc import Collection
 from typing import Any
 
+from sampan import _C
 from sampan._errors import invalid
+from sampan.device import _CPU
 
 
 class AutoMixedPrecisionLists:
@@ -39,6 +41,9 @@ class _Decorated:
 
 
 def decorate(optimizer: Any, *args: Any, **kwargs: Any) -> Any:
-    """Return an optimizer that trains in mixed precision on an accelerator. On the CPU nothing is cast or scaled."""
+    """Return an optimizer that casts and scales nothing, with a warning."""
+    if _C.default_device() != _CPU:
+        warnings.warn("static.amp.decorate has no effect: build the program inside amp.auto_cast", stacklevel=2)
+        return _Decorated(optimizer)
     warnings.warn("static.amp.decorate needs an accelerator, so it makes no effect on Place(cpu)", stacklevel=2)
     return _Decorated(optimizer)

@@ -15,7 +15,8 @@ from sampan._graph.trace import is_symbolic, tracing
 from sampan._numpy import np
 from sampan._placeholder import placeholder
 from sampan.autograd import enable_grad
-from sampan.device import _resolve
+from sampan.device import _HAS_CUDA, _resolve
+from sampan.device._runtime import device_guard
 from sampan.framework.mode import untraced
 from sampan.static._program import (
     Feed,
@@ -30,6 +31,7 @@ from sampan.static._program import (
 from sampan.static._scope import Scope, Stored, global_scope, or_global, scope_guard
 from sampan.tensor._convert import to_tensor
 from sampan.tensor._internals import DenseTensor
+from sampan.tensor._places import move_in_place
 
 if TYPE_CHECKING:
     from sampan._typing import PlaceLike
@@ -78,7 +80,7 @@ class Executor:
         feed = _as_dict(feed)
         items = list(_flatten(program._outputs if fetch_list is None else fetch_list))
         updates = frozenset(item.idx for item in items if isinstance(item, Operation))
-        with _running, tracing(None), enable_grad(), scope_guard(or_global(scope)):
+        with _running, tracing(None), enable_grad(), scope_guard(or_global(scope)), device_guard(self.place):
             fetches = [_fetch(program, item) for item in items if not isinstance(item, Operation)]
             compiled = _compile(program, fetches, updates if updates or use_prune else None)
             inputs = [_fed(each, feed) if isinstance(each, Feed) else each for each in compiled.inputs]
@@ -86,9 +88,17 @@ class Executor:
             _store_others(program, feed)
             global_scope()._bind(compiled.needed)
             global_scope()._bind(compiled.variables, required=False)
+            self._bring(compiled.variables)
             with _own_stream(program) if program.random_seed else contextlib.nullcontext():
                 results = compiled.function(inputs)
             return [result.numpy() if return_numpy else Stored(result) for result in results]
+
+    def _bring(self, variables: Iterable[Tensor]) -> None:
+        """Move the values that were loaded elsewhere, or that another executor has left."""
+        for variable in variables if _HAS_CUDA else ():
+            if variable._device != self.place._device and (slot := global_scope().find_var(variable.name)):
+                move_in_place(slot._value._tensor, self.place._device)
+                global_scope()._bind([variable], required=False)
 
     def close(self) -> None:
         """Refuse any further run."""
@@ -203,7 +213,7 @@ def _fed(wanted: Feed, feed: Mapping[str, Any]) -> Tensor:
         value = value._tensor
     if is_symbolic(value) or not isinstance(value, (Tensor, np.ndarray, np.generic, list, tuple, int, float, complex)):
         raise invalid(f"Executor.run: {name} must be fed an array, not {describe(value)}", TypeError)
-    tensor = to_tensor(value, None if isinstance(value, (Tensor, np.ndarray)) else dtype)
+    tensor = to_tensor(value, None if isinstance(value, (Tensor, np.ndarray)) else dtype, _resolve(None))
     fits = tensor.ndim == len(shape) and all(n in (-1, given) for n, given in zip(shape, tensor.shape, strict=True))
     if not fits or tensor.dtype is not dtype:
         raise invalid(f"Executor.run: {name} must be {dtype} {shape}, but was fed {tensor.dtype} {list(tensor.shape)}")

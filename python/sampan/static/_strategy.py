@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from sampan._errors import describe, invalid
+from sampan.device import _HAS_CUDA, CUDAPlace, _count_gpus
 from sampan.static._program import Program, as_program
 
 
@@ -39,9 +40,11 @@ class CompiledProgram:
         self._build_strategy = build_strategy
 
 
-def cuda_places(device_ids: Sequence[int] | None = None) -> NoReturn:
-    """Refuse, as any build of Paddle for the CPU does."""
-    raise AssertionError("cuda_places: Sampan is not compiled with CUDA")
+def cuda_places(device_ids: Sequence[int] | None = None) -> list[CUDAPlace]:
+    """Return the places of the given GPUs, or of all."""
+    if not _HAS_CUDA:
+        raise AssertionError("cuda_places: Sampan is not compiled with CUDA")
+    return [CUDAPlace(index) for index in (range(_count_gpus()) if device_ids is None else device_ids)]
 
 
 def xpu_places(device_ids: Sequence[int] | None = None) -> NoReturn:

@@ -5,17 +5,19 @@ from __future__ import annotations
 import functools
 import numbers
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
 from sampan._C import Tensor
 from sampan._errors import describe, invalid
 from sampan._numpy import np
 from sampan._tracing import hooks, is_symbolic, is_tracing
-from sampan._types import OutOfRangeError, parse_dtype
+from sampan._types import HALVES, OutOfRangeError, parse_dtype
 from sampan._types import dtype as DType
-from sampan.device import _resolve
+from sampan.device import _HAS_CUDA, _resolve
+from sampan.framework.mode import _precision
 from sampan.tensor._define import F, aliases, into
+from sampan.tensor._places import made_in
 
 if TYPE_CHECKING:
     from sampan._typing import DTypeLike, PlaceLike
@@ -94,15 +96,35 @@ def index_dtype(dtype: DTypeLike | None) -> DType:
     return dtype
 
 
+def widened_by_autocast(x: Tensor) -> Tensor:
+    """Under `auto_cast`, make a half on a GPU float32, as the dispatcher does for an op that needs that."""
+    return x.astype(DType.FLOAT32) if _precision.state and x.dtype in HALVES and x.is_cuda else x
+
+
+def alike_by_autocast(tensors: Sequence[Tensor]) -> Sequence[Tensor]:
+    """Do that to tensors that must have one dtype, unless they have."""
+    is_mixed = _precision.state and len({x.dtype for x in tensors}) > 1
+    return [widened_by_autocast(x) for x in tensors] if is_mixed else tensors
+
+
 def created(
-    result: Tensor, out: Tensor | None, device: PlaceLike | None, requires_grad: bool, pin_memory: bool = False
+    make: Callable[[], Tensor],
+    out: Tensor | None,
+    device: PlaceLike | None,
+    requires_grad: bool,
+    pin_memory: bool = False,
+    beside: Tensor | None = None,
 ) -> Tensor:
     """Honour the options that every function that makes a tensor has."""
-    if device is not None:
-        _resolve(device)
     if pin_memory:
-        raise invalid("Pinning memory is not supported for Place(cpu)", RuntimeError)
+        _resolve(device)
+        if not _HAS_CUDA:
+            raise invalid("Pinning memory is not supported for Place(cpu)", RuntimeError)
+        device = "gpu_pinned"
+    result = made_in(device, make, beside) if _HAS_CUDA or device is not None else make()
     if out is not None:
+        if device is not None and isinstance(out, Tensor) and out.place != result.place:
+            raise invalid(f"out is on {out.place}, and the device that was asked for is {result.place}")
         result = into(out, result)
     if requires_grad:
         result.stop_gradient = False

@@ -11,9 +11,10 @@ from sampan._numpy import np
 from sampan._tracing import hooks, is_symbolic
 from sampan._types import COMPLEXES, FLOATS, parse_dtype
 from sampan._types import dtype as DType
-from sampan.device import _resolve
+from sampan.device import _CPU, _resolve
 from sampan.framework.dtype import _or_default
 from sampan.tensor._define import method
+from sampan.tensor._places import made_in, moved
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -22,7 +23,8 @@ if TYPE_CHECKING:
 
     from sampan._typing import DTypeLike, PlaceLike
 
-_CPU_DEVICE = (1, 0)
+# DLPack's numbers for the kinds of device.
+_DL_CPU, _DL_CUDA = 1, 2
 
 # Counts the bfloat16 tensors that NumPy has read, which tells whether a list holds any without a walk through it.
 _bfloat16_exports = 0
@@ -91,7 +93,13 @@ def to_tensor(
     data: Any, dtype: DTypeLike | None = None, place: PlaceLike | None = None, stop_gradient: bool = True
 ) -> Tensor:
     """Copy a number, a nested list, an array or a tensor into a new tensor. Python's floats get the default dtype."""
-    _resolve(place)
+    result = made_in(place, lambda: loose_tensor(data, dtype))
+    result.stop_gradient = bool(stop_gradient)
+    return result
+
+
+def loose_tensor(data: Any, dtype: DTypeLike | None = None) -> Tensor:
+    """Do the copying of `to_tensor`."""
     wanted = None if dtype is None else parse_dtype(dtype)
     if isinstance(data := _unwrapped(data), Tensor):
         result = ops.assign(data.detach())
@@ -104,10 +112,7 @@ def to_tensor(
         result = hooks.to_tensor(data, wanted, _or_default(None))
     else:
         result = _from_python(data, wanted)
-    if wanted is not None and result.dtype is not wanted:
-        result = ops.cast(result, wanted)
-    result.stop_gradient = bool(stop_gradient)
-    return result
+    return result if wanted is None or result.dtype is wanted else ops.cast(result, wanted)
 
 
 def construct(*args: Any, **options: Any) -> Tensor:
@@ -140,13 +145,13 @@ def _construct(
     device: PlaceLike | None = None,
     dtype: DTypeLike | None = None,
 ) -> Tensor:
-    _resolve(device if place is None else place)
+    place = device if place is None else place
     if isinstance(value := _unwrapped(value), Tensor):
-        result = value.detach()
+        result = value.detach() if place is None else made_in(place, value.detach)
     elif isinstance(value, np.ndarray):
-        result = from_dlpack(value) if zero_copy else to_tensor(value)
+        result = from_dlpack(value, device=place) if zero_copy else to_tensor(value, place=place)
     else:
-        result = to_tensor(value, DType.FLOAT32 if dtype is None else dtype)
+        result = to_tensor(value, DType.FLOAT32 if dtype is None else dtype, place)
     result = result if dtype is None else result.astype(dtype)
     result.stop_gradient = stop_gradient
     if name:
@@ -199,13 +204,17 @@ def __dlpack__(
 ) -> Any:
     if not self.stop_gradient:
         raise BufferError("a tensor that requires a gradient cannot be exported; detach() it first")
+    if dl_device is not None and dl_device[0] == _DL_CPU and self._device != _CPU and copy is not False:
+        self, copy = self.cpu(), False
     shared = _C.share_out(ops.assign(self) if copy else self)
+    # A GPU has finished its work by now, so the elements are ready for any stream.
+    stream = stream if self._device == _CPU else None
     return shared.__dlpack__(stream=stream, max_version=max_version, dl_device=dl_device)
 
 
 @method
 def __dlpack_device__(self: Tensor) -> tuple[int, int]:
-    return _CPU_DEVICE
+    return (_DL_CPU, 0) if self._device == _CPU else (_DL_CUDA, self._device)
 
 
 def to_dlpack(x: Tensor) -> Any:
@@ -220,7 +229,14 @@ def from_dlpack(dlpack: Any, *, device: PlaceLike | None = None, copy: bool | No
 
     Memory that is read-only is copied, unless `copy` is False.
     """
-    _resolve(device)
+    wanted = None if device is None else _resolve(device)._device
+    result = _borrowed(dlpack, copy)
+    if wanted not in (None, result._device) and copy is False:
+        raise BufferError(f"from_dlpack: memory on {result.place} cannot be shared with another device")
+    return moved(result, result._device if wanted is None else wanted)
+
+
+def _borrowed(dlpack: Any, copy: bool | None) -> Tensor:
     if isinstance(dlpack, Tensor):
         # Borrowing from oneself again and again would chain the owners.
         if dlpack.stop_gradient and not copy:
@@ -232,11 +248,9 @@ def from_dlpack(dlpack: Any, *, device: PlaceLike | None = None, copy: bool | No
     except TypeError:
         pass
     try:
-        result = _C.copy_in(dlpack)
+        result = _C.copy_foreign(dlpack)
     except TypeError:
-        raise ValueError(
-            f"(InvalidArgument) from_dlpack: {describe(dlpack)} is not unused DLPack data on the CPU"
-        ) from None
+        raise ValueError(f"(InvalidArgument) from_dlpack: {describe(dlpack)} is not unused DLPack data") from None
     if copy is False:
         raise BufferError("from_dlpack: the memory is read-only, so it cannot be shared")
     return result

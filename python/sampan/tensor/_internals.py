@@ -12,7 +12,6 @@ from sampan._C import Tensor, ops
 from sampan._numpy import np
 from sampan._placeholder import placeholder
 from sampan._types import dtype as DType
-from sampan.device import _resolve
 from sampan.tensor._convert import from_dlpack, to_tensor
 from sampan.tensor._define import method
 
@@ -132,9 +131,10 @@ class DenseTensor:
 
     def set(self, array: Any, place: PlaceLike | None = None, zero_copy: bool = False) -> None:
         """Store an array, and take its shape and dtype. If it has those already, views see the new values."""
-        _resolve(place)
-        target, source = self._tensor, from_dlpack(array) if zero_copy else to_tensor(np.asarray(array))
-        if not zero_copy and _has_memory(target) and (target.shape, target.dtype) == (source.shape, source.dtype):
+        target = self._tensor
+        source = from_dlpack(array, device=place) if zero_copy else to_tensor(np.asarray(array), place=place)
+        is_alike = (target.shape, target.dtype) == (source.shape, source.dtype)
+        if not zero_copy and _has_memory(target) and is_alike and (place is None or target.place == source.place):
             ops.copy_(target, source)
         else:
             target._set_data(source)

@@ -16,10 +16,11 @@ from sampan._errors import describe
 from sampan._numpy import np
 from sampan._tracing import either, hooks, is_tracing, same_shape
 from sampan._types import INEXACT, parse_dtype
-from sampan.device import Place, _resolve
+from sampan.device import _CPU, _HAS_CUDA, Place, _gpu_named, _place_of, _resolve
 from sampan.tensor._arguments import shape_of
 from sampan.tensor._convert import to_tensor
 from sampan.tensor._define import into, method
+from sampan.tensor._places import device_of, full_beside, moved, pinned
 from sampan.tensor._symbolic import require, surely
 
 if TYPE_CHECKING:
@@ -66,9 +67,9 @@ def _set_name(self: Tensor, name: str) -> None:
 
 Tensor.size = property(_size)
 Tensor.name = property(_name, _set_name)
-Tensor.place = property(lambda self: _resolve(None))
-Tensor.device = property(lambda self: sampan.device.Device("cpu"))
-Tensor.is_cuda = False
+Tensor.place = property(lambda self: _place_of(device_of(self)))
+Tensor.device = property(lambda self: sampan.device.Device(self.place))
+Tensor.is_cuda = property(lambda self: device_of(self) != _CPU)
 Tensor.persistable = False
 
 
@@ -198,25 +199,27 @@ def astype(self: Tensor, dtype: DTypeLike) -> Tensor:
 @method
 def cpu(self: Tensor) -> Tensor:
     """Return this tensor on the CPU."""
-    return self
+    return moved(self, _CPU)
 
 
 @method
 def cuda(self: Tensor, device_id: int | None = None, blocking: bool = True) -> Tensor:
     """Return this tensor on a GPU."""
-    return to(self, f"gpu:{device_id or 0}")
+    return to(self, _gpu_named(device_id))
 
 
 @method
 def pin_memory(self: Tensor, blocking: bool = True) -> Tensor:
-    """Return this tensor in memory that a GPU can read, which needs a GPU."""
-    raise RuntimeError("(PermissionDenied) pin_memory: pinning memory is not supported for Place(cpu)")
+    """Return a copy on the CPU, which an op on a GPU takes as it is."""
+    if not _HAS_CUDA:
+        raise RuntimeError("(PermissionDenied) pin_memory: pinning memory is not supported for Place(cpu)")
+    return pinned(self)
 
 
 @method
 def get_device(self: Tensor) -> int:
     """Return the number of the GPU that holds this tensor, or -1 for the CPU."""
-    return -1
+    return device_of(self)
 
 
 def _names_device(value: object) -> bool:
@@ -242,8 +245,8 @@ def to(
             device = value
         elif value is not None and not isinstance(value, bool):
             dtype = value
-    _resolve(device)
-    result = self if dtype is None else astype(self, dtype)
+    result = self if device is None else moved(self, _resolve(device)._device)
+    result = result if dtype is None else astype(result, dtype)
     return ops.assign(self) if copy and result is self else result
 
 
@@ -277,7 +280,11 @@ def set_value(self: Tensor, value: Tensor | NDArray[Any]) -> None:
 
 
 def _copy(x: Tensor, source: Tensor, fits: Any) -> None:
-    either(x._has_memory() and fits, lambda: None, lambda: x._set_data(ops.full(source.shape, 0, x.dtype)))
+    either(
+        x._has_memory() and fits,
+        lambda: None,
+        lambda: x._set_data(full_beside(x, source.shape, 0)),
+    )
     ops.copy_(x, source)
 
 
@@ -291,7 +298,7 @@ def copy_(self: Tensor, other: Tensor, blocking: bool = True, *, non_blocking: b
 @method
 def fill_(x: Tensor, value: complex) -> Tensor:
     """Set every element to `value`."""
-    _C.write(x, ops.full((), value, x.dtype))
+    _C.write(x, full_beside(x, (), value))
     return x
 
 

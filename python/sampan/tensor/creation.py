@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import functools
 import math
 from typing import TYPE_CHECKING, Any
 
@@ -13,10 +14,12 @@ from sampan._numpy import np
 from sampan._tracing import either, hooks, is_symbolic, same_shape, to_int
 from sampan._types import INTEGERS
 from sampan._types import dtype as DType
+from sampan.device import _resolve
 from sampan.framework.dtype import _or_default
 from sampan.tensor._arguments import axis_of, created, integer, integers, live, shape_of, spread
 from sampan.tensor._convert import _without_elements, to_tensor
 from sampan.tensor._define import aliases, in_place, into, method
+from sampan.tensor._places import full_beside, made_in
 from sampan.tensor._symbolic import larger, maybe, require, smaller, surely
 
 if TYPE_CHECKING:
@@ -86,7 +89,9 @@ def full(
     """Return a tensor filled with one value. A bool or a complex value sets the dtype; an integer does not."""
     if dtype is None and isinstance(fill_value, (bool, complex)):
         dtype = DType.BOOL if isinstance(fill_value, bool) else DType.COMPLEX128
-    return created(ops.full(shape, _number(fill_value), _or_default(dtype)), out, device, requires_grad, pin_memory)
+    return created(
+        lambda: ops.full(shape, _number(fill_value), _or_default(dtype)), out, device, requires_grad, pin_memory
+    )
 
 
 @spread(0, shape="size")
@@ -101,7 +106,7 @@ def zeros(
     pin_memory: bool = False,
 ) -> Tensor:
     """Return a tensor of zeros."""
-    return created(ops.full(shape, 0, _or_default(dtype)), out, device, requires_grad, pin_memory)
+    return created(lambda: ops.full(shape, 0, _or_default(dtype)), out, device, requires_grad, pin_memory)
 
 
 @spread(0, shape="size")
@@ -116,7 +121,7 @@ def ones(
     pin_memory: bool = False,
 ) -> Tensor:
     """Return a tensor of ones."""
-    return created(ops.full(shape, 1, _or_default(dtype)), out, device, requires_grad, pin_memory)
+    return created(lambda: ops.full(shape, 1, _or_default(dtype)), out, device, requires_grad, pin_memory)
 
 
 @spread(0, shape="size")
@@ -131,7 +136,7 @@ def empty(
     pin_memory: bool = False,
 ) -> Tensor:
     """Return a tensor whose elements are to be set later."""
-    return created(ops.full(shape, 0, _or_default(dtype)), out, device, requires_grad, pin_memory)
+    return created(lambda: ops.full(shape, 0, _or_default(dtype)), out, device, requires_grad, pin_memory)
 
 
 def _like(x: Tensor, value: Any, dtype: DTypeLike | None) -> Tensor:
@@ -150,7 +155,7 @@ def full_like(
     pin_memory: bool = False,
 ) -> Tensor:
     """Return a tensor with the shape and dtype of `x`, filled with one value."""
-    return created(_like(x, _number(fill_value), dtype), None, device, requires_grad, pin_memory)
+    return created(lambda: _like(x, _number(fill_value), dtype), None, device, requires_grad, pin_memory, x)
 
 
 @aliases(x="input")
@@ -164,7 +169,7 @@ def zeros_like(
     pin_memory: bool = False,
 ) -> Tensor:
     """Return zeros with the shape and dtype of `x`."""
-    return created(_like(x, 0, dtype), None, device, requires_grad, pin_memory)
+    return created(lambda: _like(x, 0, dtype), None, device, requires_grad, pin_memory, x)
 
 
 @aliases(x="input")
@@ -178,7 +183,7 @@ def ones_like(
     pin_memory: bool = False,
 ) -> Tensor:
     """Return ones with the shape and dtype of `x`."""
-    return created(_like(x, 1, dtype), None, device, requires_grad, pin_memory)
+    return created(lambda: _like(x, 1, dtype), None, device, requires_grad, pin_memory, x)
 
 
 @aliases(x="input")
@@ -192,7 +197,7 @@ def empty_like(
     pin_memory: bool = False,
 ) -> Tensor:
     """Return a tensor with the shape and dtype of `x`, whose elements are to be set later."""
-    return created(_like(x, 0, dtype), None, device, requires_grad, pin_memory)
+    return created(lambda: _like(x, 0, dtype), None, device, requires_grad, pin_memory, x)
 
 
 @method
@@ -200,7 +205,8 @@ def new_full(
     self: Tensor, size: IntsLike, fill_value: complex | Tensor, *, dtype: DTypeLike | None = None, **options: Any
 ) -> Tensor:
     """As `full`, in the dtype of this tensor."""
-    return full(size, fill_value, self.dtype if dtype is None else dtype, **options)
+    make = functools.partial(full, size, fill_value, self.dtype if dtype is None else dtype, **options)
+    return make() if options.get("device") is not None or options.get("pin_memory") else made_in(None, make, self)
 
 
 @method
@@ -252,7 +258,7 @@ def arange(
             first, stop, stride = (to_int(value) for value in bounds)
         elif wanted is DType.FLOAT32:
             stop = first + stride * (_single_precision_steps(first, stop, stride) - 0.5)
-    return created(ops.arange(first, stop, stride, wanted), out, device, requires_grad, pin_memory)
+    return created(lambda: ops.arange(first, stop, stride, wanted), out, device, requires_grad, pin_memory)
 
 
 def range(
@@ -274,7 +280,7 @@ def range(
     count = math.floor(steps * (1 + 1e-15)) + 1
     whole = all(isinstance(value, int) for value in (first, stride))
     stop = first + stride * (count if whole else count - 0.5)
-    return created(ops.arange(first, stop, stride, _or_default(dtype)), out, device, requires_grad)
+    return created(lambda: ops.arange(first, stop, stride, _or_default(dtype)), out, device, requires_grad)
 
 
 @aliases(stop="end", num="steps")
@@ -292,7 +298,7 @@ def linspace(
     """Return `num` evenly spaced numbers from `start` to `stop`, both included."""
     wanted = _or_default(dtype)
     first, last = (ops.full((), value, wanted).item() for value in (start, stop))
-    return created(ops.linspace(first, last, to_int(live(num)), wanted), out, device, requires_grad)
+    return created(lambda: ops.linspace(first, last, to_int(live(num)), wanted), out, device, requires_grad)
 
 
 def logspace(
@@ -346,9 +352,13 @@ def eye(
     shape = [integer(num_rows), integer(num_rows if num_columns is None else num_columns)]
     if any(surely(length < 0) for length in shape):
         raise invalid(f"the lengths {shape} must not be negative", TypeError)
-    result = ops.full(shape, 0, _or_default(dtype))
-    ops.copy_(ops.diagonal(result, 0, 0, 1), ops.full((), 1, result.dtype))
-    return created(result, out, device, requires_grad, pin_memory)
+
+    def make() -> Tensor:
+        result = ops.full(shape, 0, _or_default(dtype))
+        ops.copy_(ops.diagonal(result, 0, 0, 1), ops.full((), 1, result.dtype))
+        return result
+
+    return created(make, out, device, requires_grad, pin_memory)
 
 
 def _triangle(shape: list[int], offset: IntLike, lower: bool) -> Tensor:
@@ -407,7 +417,7 @@ def _on_diagonal(x: Tensor, offset: int, axis1: int, axis2: int, padding: float)
     side = length + abs(integer(offset))
     for axis in sorted([axis_of(axis, [*shape, side, side]) for axis in (axis1, axis2)]):
         shape.insert(axis, side)
-    result = ops.full(shape, padding, x.dtype)
+    result = full_beside(x, shape, padding)
     _C.write(ops.diagonal(result, offset, axis1, axis2), x)
     return result
 
@@ -473,7 +483,7 @@ def as_tensor(
     pin_memory: bool = False,
 ) -> Tensor:
     """As `to_tensor`, with PyTorch's names for the options."""
-    return created(to_tensor(data, dtype), None, device, requires_grad, pin_memory)
+    return created(lambda: to_tensor(data, dtype), None, device, requires_grad, pin_memory)
 
 
 def asarray(
@@ -486,7 +496,10 @@ def asarray(
 ) -> Tensor:
     """As `as_tensor`. With `copy=False`, a tensor that has the right dtype shares its memory."""
     if copy is False and isinstance(obj, Tensor):
-        return created(obj.detach().astype(obj.dtype if dtype is None else dtype), None, device, requires_grad)
+        if device is not None and _resolve(device) != obj.place:
+            raise invalid(f"a tensor on {obj.place} cannot be put on {device} without a copy")
+        wanted = obj.dtype if dtype is None else dtype
+        return created(lambda: obj.detach().astype(wanted), None, None, requires_grad, beside=obj)
     return as_tensor(obj, dtype, device, requires_grad)
 
 

@@ -12,7 +12,7 @@ from sampan._errors import describe, invalid
 from sampan._tracing import same_shape
 from sampan._types import INEXACT, INTEGERS
 from sampan._types import dtype as DType
-from sampan.tensor._arguments import axis_of
+from sampan.tensor._arguments import alike_by_autocast, axis_of
 from sampan.tensor._define import F, aliases, in_place, into, method
 from sampan.tensor._symbolic import common_shape, larger, maybe, require, smaller, surely
 from sampan.tensor.math import _finite_range
@@ -380,6 +380,8 @@ def gather_nd(x: Tensor, index: Tensor, name: str | None = None) -> Tensor:
 @method
 def scatter_nd_add(x: Tensor, index: Tensor, updates: Tensor, name: str | None = None) -> Tensor:
     """Add `updates` to `x` where `gather_nd` reads."""
+    _require_tensors(x=x, updates=updates)
+    x, updates = alike_by_autocast([x, updates])
     target, indices = _coordinates(x, index)
     _require_shape("updates", updates, [*index.shape[:-1], *target.shape[len(indices) :]])
     if updates.dtype is not x.dtype:

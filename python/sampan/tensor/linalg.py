@@ -11,7 +11,7 @@ from sampan._errors import describe, invalid
 from sampan._tracing import either, same_shape
 from sampan._types import COMPLEXES, HALVES
 from sampan._types import dtype as DType
-from sampan.tensor._arguments import axis_of
+from sampan.tensor._arguments import axis_of, widened_by_autocast
 from sampan.tensor._define import aliases, in_place, in_place_view, into, method
 from sampan.tensor._symbolic import every, larger, maybe, require, surely
 from sampan.tensor.attribute import _tensor
@@ -279,7 +279,7 @@ def vector_norm(
     """Return the `p`-norm of the elements along `axis`, or of all of them. Order 0 counts the non-zero ones."""
     if not isinstance(p, (numbers.Real, Tensor)):
         raise invalid(f"the order of a vector norm must be a number, not {describe(p)}")
-    x = _inexact(_as(_tensor(x, TypeError), dtype))
+    x = _inexact(_as(widened_by_autocast(_tensor(x, TypeError)), dtype))
     result = _norm(_widened(x), float(p), _axes(axis), keepdim)
     return into(out, result.astype(x.dtype) if x.dtype in HALVES else result)
 

@@ -15,7 +15,7 @@ from sampan._tracing import same_shape
 from sampan._types import COMPLEXES, FLOATS, HALVES, INEXACT, INTEGERS
 from sampan._types import dtype as DType
 from sampan.tensor import _generated
-from sampan.tensor._arguments import live
+from sampan.tensor._arguments import alike_by_autocast, live
 from sampan.tensor._define import F, aliases, in_place, into, method
 from sampan.tensor._generated import multiply, multiply_, remainder_
 from sampan.tensor._symbolic import every, larger, maybe, require, smaller
@@ -216,7 +216,7 @@ def scale(
 @method
 def add_n(inputs: Tensor | Sequence[Tensor], name: str | None = None) -> Tensor:
     """Add up tensors of one shape and dtype. 0-D tensors may be among others of one element."""
-    terms = [_tensor(term) for term in (inputs if isinstance(inputs, (list, tuple)) else [inputs])]
+    terms = alike_by_autocast([_tensor(term) for term in (inputs if isinstance(inputs, (list, tuple)) else [inputs])])
 
     def misfit() -> Exception:
         given = ", ".join(f"{term.dtype} {list(term.shape)}" for term in terms)

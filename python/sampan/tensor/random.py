@@ -13,6 +13,7 @@ from sampan._types import dtype as DType
 from sampan.framework.dtype import _or_default
 from sampan.tensor._arguments import created, integers, shape_of, spread
 from sampan.tensor._define import aliases, into, method
+from sampan.tensor._places import made_in
 from sampan.tensor._symbolic import larger, require
 from sampan.tensor.attribute import _tensor, broadcast_shape, finfo, iinfo
 from sampan.tensor.math import _fill_where
@@ -68,7 +69,7 @@ def uniform(
     requires_grad: bool = False,
 ) -> Tensor:
     """Draw evenly from `min` up to `max`. A `seed` other than 0 gives the same numbers every time."""
-    return created(_uniform(shape, _or_default(dtype), min, max, seed), out, device, requires_grad)
+    return created(lambda: _uniform(shape, _or_default(dtype), min, max, seed), out, device, requires_grad)
 
 
 @spread(0, shape="size")
@@ -83,7 +84,7 @@ def rand(
     pin_memory: bool = False,
 ) -> Tensor:
     """Draw evenly from 0 up to 1."""
-    return created(_uniform(shape, _or_default(dtype), 0, 1, 0), out, device, requires_grad, pin_memory)
+    return created(lambda: _uniform(shape, _or_default(dtype), 0, 1, 0), out, device, requires_grad, pin_memory)
 
 
 def rand_like(
@@ -95,7 +96,8 @@ def rand_like(
     requires_grad: bool = False,
 ) -> Tensor:
     """As `rand`, with the shape and dtype of `input`."""
-    return rand(shape_of(input), input.dtype if dtype is None else dtype, device=device, requires_grad=requires_grad)
+    wanted = input.dtype if dtype is None else _or_default(dtype)
+    return created(lambda: _uniform(shape_of(input), wanted, 0, 1, 0), None, device, requires_grad, beside=input)
 
 
 def _gaussian(shape: IntsLike, dtype: DType, mean: Any, std: Any) -> Tensor:
@@ -116,7 +118,7 @@ def standard_normal(
     requires_grad: bool = False,
 ) -> Tensor:
     """Draw from the normal distribution of mean 0 and deviation 1."""
-    return created(_gaussian(shape, _or_default(dtype), 0, 1), out, device, requires_grad)
+    return created(lambda: _gaussian(shape, _or_default(dtype), 0, 1), out, device, requires_grad)
 
 
 @spread(0, shape="size")
@@ -131,7 +133,7 @@ def randn(
     pin_memory: bool = False,
 ) -> Tensor:
     """Draw from the normal distribution of mean 0 and deviation 1."""
-    return created(_gaussian(shape, _or_default(dtype), 0, 1), out, device, requires_grad, pin_memory)
+    return created(lambda: _gaussian(shape, _or_default(dtype), 0, 1), out, device, requires_grad, pin_memory)
 
 
 @aliases(x="input")
@@ -144,7 +146,8 @@ def randn_like(
     requires_grad: bool = False,
 ) -> Tensor:
     """As `randn`, with the shape and dtype of `x`."""
-    return randn(shape_of(x), x.dtype if dtype is None else dtype, device=device, requires_grad=requires_grad)
+    wanted = x.dtype if dtype is None else _or_default(dtype)
+    return created(lambda: _gaussian(shape_of(x), wanted, 0, 1), None, device, requires_grad, beside=x)
 
 
 @aliases(shape="size")
@@ -161,9 +164,8 @@ def normal(
     if not isinstance(model, Tensor):
         if shape is None:
             raise invalid("needs a shape, unless mean or std is a tensor")
-        return into(
-            out, _gaussian(shape, DType.COMPLEX64 if isinstance(mean, complex) else _or_default(None), mean, std)
-        )
+        dtype = DType.COMPLEX64 if isinstance(mean, complex) else _or_default(None)
+        return created(lambda: _gaussian(shape, dtype, mean, std), out, None, False)
     if isinstance(std, Tensor) and model is mean:
         std = ops.reshape(std.astype(_PARTS.get(model.dtype, model.dtype)), model.shape)
     return into(out, _gaussian(model.shape, model.dtype, 0, 1) * std + mean)
@@ -186,14 +188,14 @@ def randint(
     """Draw whole numbers evenly from `low` up to, but not including, `high`; or from 0 up to `low`."""
     if high is None:
         low, high = 0, low
-    return ops.randint(shape, DType.INT64 if dtype is None else dtype, low, high)
+    return made_in(None, lambda: ops.randint(shape, DType.INT64 if dtype is None else dtype, low, high))
 
 
 def randint_like(
     x: Tensor, low: int = 0, high: int | None = None, dtype: DTypeLike | None = None, name: str | None = None
 ) -> Tensor:
     """As `randint`, with the shape and dtype of `x`."""
-    return randint(low, high, shape_of(x)).astype(x.dtype if dtype is None else dtype)
+    return made_in(None, lambda: randint(low, high, shape_of(x)), x).astype(x.dtype if dtype is None else dtype)
 
 
 def randperm(
@@ -207,7 +209,7 @@ def randperm(
     pin_memory: bool = False,
 ) -> Tensor:
     """Return the numbers from 0 to `n - 1` in a random order."""
-    return created(ops.randperm(n, dtype), out, device, requires_grad, pin_memory)
+    return created(lambda: ops.randperm(n, dtype), out, device, requires_grad, pin_memory)
 
 
 def bernoulli(x: Tensor, p: float | None = None, name: str | None = None) -> Tensor:

@@ -12,6 +12,7 @@ from sampan._types import INEXACT
 from sampan._types import dtype as DType
 from sampan.tensor._arguments import axis_of, index_dtype
 from sampan.tensor._define import aliases, into, method
+from sampan.tensor._places import full_beside
 from sampan.tensor.attribute import _tensor
 from sampan.tensor.manipulation import moveaxis
 
@@ -111,10 +112,10 @@ def _row_order(rows: Tensor) -> Tensor:
 
 def _runs(rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Return where each run of equal rows starts, the run that each row is in, and each run's length."""
-    is_first = ops.full([rows.shape[0]], True, DType.BOOL)
+    is_first = full_beside(rows, [rows.shape[0]], True, DType.BOOL)
     is_first[1:] = ops.any(rows[1:] != rows[:-1], 1, False)
     starts = ops.nonzero(is_first)[:, 0]
-    bounds = ops.concat([starts, ops.full([1], rows.shape[0], DType.INT64)], 0)
+    bounds = ops.concat([starts, full_beside(starts, [1], rows.shape[0])], 0)
     return starts, ops.cumsum(is_first.astype(DType.INT64), 0) - 1, bounds[1:] - starts
 
 

@@ -75,4 +75,4 @@ def run_check() -> None:
         found = sampan.grad((x @ x).sum(), x)[0].tolist()
     if found != [[7.0, 11.0], [9.0, 13.0]]:
         raise RuntimeError(f"run_check: a gradient came out wrong, as {found}")
-    print("Sampan works well on 1 CPU.")
+    print(f"Sampan works well on 1 {'GPU' if x.is_cuda else 'CPU'}.")

@@ -47,6 +47,12 @@ def flatten(x, first, last):
 
 RECORDS = {
     "assign": moves(np.copy, [(X,), (Draw(),), (Draw(0, 2),)], sized=lambda n: [(Draw(n),)]),
+    "transfer": moves(
+        lambda x, device: np.copy(x),
+        [(X, -1), (Draw(), -1), (Draw(0, 2), -1)],
+        Bad((X, 99), "there is no device 'gpu:99'"),
+        sized=lambda n: [(Draw(n), -1)],
+    ),
     "cast": Record(
         cast,
         [

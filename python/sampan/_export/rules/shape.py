@@ -53,6 +53,11 @@ def assign(x: Tensor) -> Tensor:
 
 
 @rule
+def transfer(x: Tensor, device: int) -> Tensor:
+    return x
+
+
+@rule
 def contiguous(x: Tensor) -> Tensor:
     return x
 

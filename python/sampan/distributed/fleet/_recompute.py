@@ -12,8 +12,10 @@ from typing import Any
 from sampan._C import Tensor
 from sampan._numpy import np
 from sampan._tracing import callee, is_tracing
+from sampan.amp.auto_cast import casting
 from sampan.autograd import enable_grad, is_grad_enabled, saved_tensors_hooks
 from sampan.distributed.fleet._random import get_rng_state_tracker
+from sampan.framework.mode import _precision
 from sampan.framework.random import GeneratorState, get_rng_state, set_rng_state
 from sampan.utils import flatten
 
@@ -68,7 +70,7 @@ def recompute(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         return callee(function)(*args, **kwargs)
 
     states = _random_states() if preserve else ()
-    positions = itertools.count()
+    precision, positions = _precision.state, itertools.count()
     ready: dict[int, Tensor] = {}
 
     def unpack(position: int) -> Tensor:
@@ -77,7 +79,7 @@ def recompute(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
                 raise RuntimeError("recompute: an argument was changed in place before backward")
             saved: list[Tensor] = []
             rewound = switch_rng_state_tracker(*states) if preserve else contextlib.nullcontext()
-            with rewound, enable_grad(), saved_tensors_hooks(lambda x: _keep(saved, x), _same):
+            with rewound, casting(precision), enable_grad(), saved_tensors_hooks(lambda x: _keep(saved, x), _same):
                 function(*args, **kwargs)
             if len(saved) != count:
                 raise RuntimeError(f"recompute: the first call saved {count} tensors, but the second {len(saved)}")

@@ -7,6 +7,7 @@ import os
 import sys
 
 from sampan import _rank
+from sampan.device import _HAS_CUDA, _count_gpus
 from sampan.distributed._group import get_world_size
 from sampan.distributed._mpiexec import find_command, local_job
 
@@ -20,7 +21,7 @@ _REFUSED = {
     "rank": (["0", "-1"], _ELSEWHERE),
     "ips host": (["127.0.0.1", "localhost"], _ELSEWHERE),
     "master": ([], _ELSEWHERE),
-    "devices gpus xpus npus selected_gpus": ([""], _NO_DEVICES),
+    "xpus npus" if _HAS_CUDA else "devices gpus xpus npus selected_gpus": ([""], _NO_DEVICES),
     "run_mode": (["collective"], _NO_SERVERS),
     "servers trainers server_num trainer_num": ([], _NO_SERVERS),
     "max_restart": (["0"], _NO_RESTARTS),
@@ -33,7 +34,9 @@ def _parse() -> tuple[argparse.ArgumentParser, argparse.Namespace]:
         prog="sampan run -m paddle.distributed.launch",
         description="Run a program in several processes on this machine, which share out its cores.",
     )
-    parser.add_argument("--nproc_per_node", type=int, default=1, metavar="N", help="how many (default: 1)")
+    parser.add_argument("--nproc_per_node", type=int, metavar="N", help="how many (default: one for each GPU, or 1)")
+    if _HAS_CUDA:
+        parser.add_argument("--gpus", "--devices", "--selected_gpus", metavar="0,1", help="the GPUs (default: all)")
     parser.add_argument("--log_dir", metavar="FOLDER", help="also add each rank's output to FOLDER/workerlog.RANK")
     parser.add_argument("--job_id", default="default", help="the value of PADDLE_JOB_ID")
     parser.add_argument("--log_level", help="accepted; the launcher itself prints only failures")
@@ -48,6 +51,10 @@ def _parse() -> tuple[argparse.ArgumentParser, argparse.Namespace]:
         for name in names.split():
             if (value := getattr(options, name)) not in (None, *harmless):
                 parser.error(f"--{name} {value}: {reason}")
+    if _HAS_CUDA and options.gpus:
+        os.environ["CUDA_VISIBLE_DEVICES"] = options.gpus
+    if options.nproc_per_node is None:
+        options.nproc_per_node = max(_count_gpus(), 1)
     return parser, options
 
 

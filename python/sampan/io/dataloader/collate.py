@@ -10,7 +10,9 @@ from sampan import _C
 from sampan._C import Tensor, ops
 from sampan._errors import describe, invalid
 from sampan._numpy import np
+from sampan.device import _place_of
 from sampan.tensor._convert import to_tensor
+from sampan.tensor._places import moved
 
 # Below this, a copy costs less than keeping the array alive.
 _LEAST_SHARED_BYTES = 1 << 16
@@ -53,16 +55,16 @@ def _map_arrays(convert: Callable[[Any], Any], batch: Any) -> Any:
     return [_map_arrays(convert, field) for field in batch] if isinstance(batch, Sequence) else batch
 
 
-def _to_tensors(batch: Any, owned: bool) -> Any:
+def _to_tensors(batch: Any, owned: bool, device: int) -> Any:
     """Make a tensor of each numeric array. If nothing else holds the arrays, large ones are not copied."""
 
     def convert(array: Any) -> Any:
         if isinstance(array, Tensor):
-            return array.detach() if owned else to_tensor(array)
+            return moved(array.detach() if owned else to_tensor(array), device)
         large = array.nbytes >= _LEAST_SHARED_BYTES
         if owned and large and array.dtype.char in "?bBhilqefdFD" and array.flags.carray and array.dtype.isnative:
-            return _C.share_in(array)
-        return to_tensor(array) if array.dtype.kind in "biufc" else array
+            return moved(_C.share_in(array), device)
+        return to_tensor(array, place=_place_of(device)) if array.dtype.kind in "biufc" else array
 
     return _map_arrays(convert, batch)
 

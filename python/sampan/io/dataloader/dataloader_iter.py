@@ -37,6 +37,7 @@ class _DataLoaderIterBase:
         )
         self._epoch = 0
         self._names = loader._feed_names
+        self._device = loader.places[0]._device
 
     def _begin(self, loader: DataLoader) -> None:
         self._epoch += 1
@@ -74,7 +75,7 @@ class _DataLoaderIterSingleProcess(_DataLoaderIterBase):
             raise RuntimeError("the dataset raised StopIteration") from error
         if batch is END:
             raise StopIteration
-        return _to_tensors(batch, self._fetcher.owns_batches)
+        return _to_tensors(batch, self._fetcher.owns_batches, self._device)
 
 
 class _Worker(NamedTuple):
@@ -145,7 +146,7 @@ class _DataLoaderIterMultiProcess(_DataLoaderIterBase):
             self._close()
         if batch is END:
             raise StopIteration
-        return _to_tensors(batch, owned=True)
+        return _to_tensors(batch, True, self._device)
 
     @contextlib.contextmanager
     def _closing_on_error(self) -> Iterator[None]:

@@ -18,6 +18,7 @@ from typing import Any, NoReturn
 
 from sampan import _C
 from sampan._numpy import np
+from sampan.device import set_device
 from sampan.framework.random import seed
 from sampan.io.dataloader import _channel
 from sampan.io.dataloader._fetcher import Fetcher
@@ -89,6 +90,7 @@ def _serve(end: socket, fetcher: Fetcher, info: WorkerInfo, init: Callable[[int]
     signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is for the main process to act on.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     _C.set_num_threads(1)
+    set_device("cpu")  # A forked process cannot use its parent's GPU.
     _seed_as_paddle_does(info)
 
     requests: SimpleQueue[Any] = SimpleQueue()

@@ -6,12 +6,14 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+from sampan import _C
 from sampan._C import Tensor, ops
 from sampan._compat import attributes_of
 from sampan._errors import describe, invalid
 from sampan._numpy import np
 from sampan._types import COMPLEXES
 from sampan._types import dtype as DType
+from sampan.device import _CPU
 from sampan.framework.parameter import _initialize
 from sampan.tensor._convert import to_tensor
 from sampan.tensor.random import _gaussian
@@ -99,7 +101,8 @@ class Initializer:
 
     def forward(self, var: Tensor, block: Any = None) -> None:
         """Do the work of a call."""
-        ops.copy_(var, self._values(var.shape, var.dtype))
+        # Drawn on the CPU, so that a seed gives the same model on any device.
+        ops.copy_(var, _C.call_on(_CPU, lambda: self._values(var.shape, var.dtype)))
 
     def _values(self, shape: list[int], dtype: DType) -> Tensor:
         raise NotImplementedError(f"{type(self).__name__} must define forward")

@@ -17,11 +17,12 @@ from sampan._tracing import hooks as graph_hooks
 from sampan._tracing import is_tracing
 from sampan._types import FLOATS, parse_dtype
 from sampan._types import dtype as DType
-from sampan.device import _resolve
+from sampan.device import _gpu_named, _resolve
 from sampan.framework.dtype import get_default_dtype
 from sampan.framework.mode import converting, eager
 from sampan.framework.parameter import _create
 from sampan.nn.layer._tree import Tree
+from sampan.tensor._places import move_in_place
 from sampan.utils import unique_name
 
 if TYPE_CHECKING:
@@ -414,7 +415,12 @@ class Layer(Tree):
         """Move all parameters and buffers to a device, or convert them to a dtype."""
         if not all(flag is None or isinstance(flag, bool) for flag in (blocking, non_blocking)):
             raise AssertionError(f"to: blocking and non_blocking are bools, not {blocking!r} and {non_blocking!r}")
-        _resolve(device)
+        if device is not None:
+            number = _resolve(device)._device
+            for layer in self.sublayers(include_self=True):
+                for tensor in (*layer._parameters.values(), *layer._buffers.values()):
+                    if tensor is not None:
+                        move_in_place(tensor, number)
         return self if dtype is None else self._cast(dtype)
 
     def cpu(self: L) -> L:
@@ -423,7 +429,7 @@ class Layer(Tree):
 
     def cuda(self: L, device: int | PlaceLike | None = None) -> L:
         """Move to a GPU."""
-        return self.to(f"gpu:{device or 0}" if device is None or isinstance(device, int) else device)
+        return self.to(_gpu_named(device))
 
     def xpu(self: L, device: int | PlaceLike | None = None) -> L:
         """Move to an XPU."""

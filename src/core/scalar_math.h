@@ -1,20 +1,23 @@
 #pragma once
 
+#include <bit>
 #include <cmath>
 #include <complex>
 #include <concepts>
 #include <numbers>
 #include <numeric>
 
-#include "core/dtype.h"
-#include "cpu/special.h"
+#include "core/element.h"
 
-/// The functions that expressions in ops/*.yaml may call, on single numbers. simd/math-inl.h has them for vectors.
-namespace sampan::cpu::plain {
+/// The functions that expressions in ops/*.yaml may call, on single numbers, on the CPU and on a GPU.
+/// cpu/simd/math-inl.h has them for vectors.
+namespace sampan::plain {
 
-using special::erfinv, special::gammainc, special::gammaincc, special::i0e, special::i1e, special::lgamma,
-    special::polygamma, special::unscaled;
-using std::cos, std::exp, std::expm1, std::gcd, std::log, std::log1p, std::log2, std::sin, std::sqrt, std::tanh;
+using std::cos, std::erf, std::erfc, std::exp, std::expm1, std::gcd, std::log, std::log1p, std::log2, std::sin,
+    std::sqrt, std::tanh;
+
+/// Each back end has its own way to refuse this.
+int64_t divide_by_zero(int64_t x);
 
 template <class T>
 T select(bool condition, T x, T y) {
@@ -107,7 +110,7 @@ template <class T>
 T remainder(T x, T y) {
   T rest = 0;
   if constexpr (std::integral<T>) {
-    if (y == 0) fail(ErrorKind::InvalidArgument, "integer division of {} by zero", int64_t{x});
+    if (y == 0) return static_cast<T>(divide_by_zero(x));
     // The lowest number over -1 would trap.
     if (y != -1) rest = x % y;
   } else {
@@ -119,6 +122,7 @@ T remainder(T x, T y) {
 
 template <std::integral T>
 T floor_divide(T x, T y) {
+  if (y == 0) return static_cast<T>(divide_by_zero(x));
   if (y == -1) return -x;
   const bool exact = remainder(x, y) == 0;
   return x / y - (!exact && (x < 0) != (y < 0));
@@ -149,6 +153,22 @@ T power(T x, T y) {
   }
 }
 
+/// An integer that orders as `value` does, with NaN above everything. One sort then serves every dtype.
+template <class T>
+int64_t sort_key(T value) {
+  if constexpr (std::floating_point<T>) {
+    if (is_nan(value)) return std::numeric_limits<int64_t>::max();
+    const auto size = std::bit_cast<int64_t>(std::abs(double{value}));
+    return value < 0 ? -size : size;
+  } else {
+    return value;
+  }
+}
+
+inline double log_add_exp(double x, double y) {
+  return maximum(x, y) + (x == y ? std::numbers::ln2 : std::log1p(std::exp(-std::abs(x - y))));
+}
+
 template <class T>
 std::complex<T> expm1(std::complex<T> z) {
   const T half_sine = std::sin(z.imag() / 2);
@@ -167,4 +187,4 @@ std::complex<T> log2(std::complex<T> z) {
   return std::log(z) / std::numbers::ln2_v<T>;
 }
 
-}  // namespace sampan::cpu::plain
+}  // namespace sampan::plain
