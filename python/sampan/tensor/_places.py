@@ -77,6 +77,6 @@ def made_in(place: PlaceLike | None, make: Callable[[], Tensor], beside: Tensor 
         return pinned(result) if isinstance(place, CUDAPinnedPlace) or place == "gpu_pinned" else result
     if not _HAS_CUDA or is_tracing():
         return make()
-    device = _C.default_device() if beside is None else beside._device
+    device = beside._device if isinstance(beside, Tensor) else _C.default_device()
     result = _C.call_on(device, make)
     return moved(result, device) if _is_for_user() else result
