@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <tuple>
 
 #include "core/dtype.h"
 #include "core/scalar.h"
@@ -16,6 +17,16 @@ struct Spec {
   Shape shape;
   DType dtype = DType::Float32;
   Place place;
+
+  /// Programs unpack it as `[shape, dtype]`.
+  template <size_t I>
+  auto& get() {
+    return std::get<I>(std::tie(shape, dtype));
+  }
+  template <size_t I>
+  auto& get() const {
+    return std::get<I>(std::tie(shape, dtype));
+  }
 };
 
 /// Which elements of a storage a tensor views. Strides and offset count elements; strides may be 0 or negative.
@@ -151,3 +162,8 @@ inline bool Tensor::requires_grad() const {
 }
 
 }  // namespace sampan
+
+template <>
+struct std::tuple_size<sampan::Spec> : std::integral_constant<size_t, 2> {};
+template <size_t I>
+struct std::tuple_element<I, sampan::Spec> : std::tuple_element<I, std::tuple<sampan::Shape, sampan::DType>> {};
