@@ -60,12 +60,14 @@ cuda: .venv/test.installed simulator
 	  OMP_NUM_THREADS=1 $(CUDA_PYTHON) -m pytest -q -n $(JOBS) $(GPU_TESTS)
 	$(CUDA_PYTHON) tools/compile_kernels.py $(CUDA_BUILD)/kernels 80 90
 
+SANITIZER := $(wildcard $(CUDA_HOME)/bin/compute-sanitizer)
+
 # On a GPU. PEERS names an interpreter that has PyTorch with CUDA. Sampan checks each call's status itself, and the
 # libraries make calls that are meant to fail, so the sanitizer is left to look at memory.
 test-cuda: PEERS ?= --torch-python $(shell command -v $(PYTHON))
-test-cuda: .venv/test.installed build-cuda
+test-cuda: .venv/test.installed $(if $(SANITIZER),,.venv/sanitizer.installed) build-cuda
 	OMP_NUM_THREADS=1 $(CUDA_PYTHON) -m pytest -q -n $(JOBS) $(GPU_TESTS)
-	PATH=$(CUDA_HOME)/bin:$$PATH compute-sanitizer --error-exitcode 1 --report-api-errors no \
+	$(or $(SANITIZER),.venv/lib/*/site-packages/nvidia/cu13/bin/compute-sanitizer) --error-exitcode 1 --report-api-errors no \
 	  $(CUDA_PYTHON) -m pytest -q tests/cuda/test_kernels.py tests/cuda/test_replay.py
 	$(CUDA_PYTHON) benchmarks/gpu.py $(PEERS)
 
