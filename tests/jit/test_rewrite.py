@@ -2,53 +2,16 @@
 
 import ast
 import contextlib
-import functools
-import gc
-import importlib.util
 import inspect
-import linecache
 import random
 import subprocess
 import sys
 import textwrap
-import traceback
-import weakref
 
 import pytest
 
-from sampan._graph.trace import Trace, tracing
-from sampan.jit._rewrite import convert, is_converted, source_of
-from sampan.jit._tracebacks import cleaned, user_line
-
-
-@pytest.fixture
-def load(tmp_path):
-    """Imports a module with the given text or bytes."""
-
-    def load(source, name="module"):
-        path = tmp_path / f"{name}.py"
-        path.write_bytes(source if isinstance(source, bytes) else textwrap.dedent(source).encode())
-        spec = importlib.util.spec_from_file_location(name, path)
-        module = importlib.util.module_from_spec(spec)
-        exec(spec.loader.source_to_code(path.read_bytes(), str(path)), vars(module))
-        return module
-
-    return load
-
-
-@pytest.fixture(params=["eager", "traced"])
-def either_mode(request):
-    """Under a trace, the functions that converted code calls are converted too."""
-    with tracing(Trace("full") if request.param == "traced" else None):
-        yield
-
-
-def converted(function):
-    result = convert(function)
-    assert result is not function
-    assert is_converted(result.__code__)
-    ast.parse(source_of(function))
-    return result
+from jit.rewriting import converted
+from sampan.jit._rewrite import convert, source_of
 
 
 def outcome(function, *arguments):
@@ -515,124 +478,6 @@ def test_closures_share_code_and_cells_and_defaults():
     assert [one(), first(), one(times=1), two()] == [2, 4, 5, 12]
 
 
-def test_the_cache_keeps_nothing_alive(load):
-    module = load("def f(n): return n or 1")
-    codes = weakref.ref(module.f.__code__), weakref.ref(converted(module.f).__code__)
-    del module
-    gc.collect()
-    assert [code() for code in codes] == [None, None]
-
-
-def test_a_wrapper_is_converted_and_not_what_it_wraps():
-    def plain(n):
-        return n
-
-    @functools.wraps(plain)
-    def wrapper(n):
-        return plain(n) + 1
-
-    assert converted(wrapper)(1) == 2
-
-
-def test_lambdas_on_one_line_are_told_apart(load):
-    module = load("""
-        fs = [lambda n: n or 1, lambda n: n or 1.0, lambda n: n and 1, (lambda k: lambda n: n or
-              k)(7), lambda n, g=lambda: 8: n or g()]
-        class A: __k = 9; f = lambda n: n or A.__k
-        """)
-    assert repr([converted(f)(0) for f in [*module.fs, module.A.f]]) == "[1, 1.0, 0, 7, 8, 9]"
-
-
-def test_what_cannot_be_converted_is_returned_as_it_is():
-    def generator():
-        yield 1
-
-    async def coroutine():
-        pass
-
-    def outer():
-        return lambda: 1
-
-    def catches_unbound(n):
-        with contextlib.suppress(UnboundLocalError):
-            del n
-
-    sourceless = eval("lambda: 1")
-    for function in (generator, coroutine, catches_unbound, sourceless, converted(outer), converted(outer)()):
-        assert convert(function) is function
-    assert source_of(generator) == inspect.getsource(generator)
-    with pytest.raises(OSError, match="source"):
-        source_of(sourceless)
-
-
-def test_a_function_whose_asserts_pytest_rewrote():
-    def f(n):
-        for i in range(n):
-            assert i < 2 * 1, f"{i} is too big"
-        return [n, -1]
-
-    assert converted(f)(2) == [2, -1]
-    with pytest.raises(AssertionError, match="2 is too big"):
-        converted(f)(3)
-
-
-@pytest.mark.parametrize(
-    "edited", ["def f(n): return n - 1", "def f(n): return n + 1.0", "def g(n): return n + 1", "def f(n", "", "\0"]
-)
-def test_an_edit_since_import_is_not_run(edited, load, tmp_path):
-    module = load("def f(n): return n + 1\n\n\n")
-    (tmp_path / "module.py").write_text(edited)
-    assert convert(module.f) is module.f
-
-
-def test_an_edit_elsewhere_in_the_file_does_no_harm(load, tmp_path):
-    module = load("def f(n): return n + 1")
-    (tmp_path / "module.py").write_text("def f(n): return 0\n\ndef f(n):\n    return n + 1")
-    assert converted(module.f)(1) == 2
-
-
-def test_a_reloaded_module_gives_its_new_code(load):
-    assert converted(load("def f(): return 1").f)() == 1
-    assert converted(load("def f(): return 22").f)() == 22
-
-
-def test_equal_functions_keep_their_own_files(load):
-    modules = [load("def f(): return 1", name) for name in ("one", "two")]
-    assert [converted(module.f).__code__.co_filename for module in modules] == [m.__spec__.origin for m in modules]
-
-
-TEXT = 'def f(größe):\n\tif größe:\n\t\treturn """é\n\x0c""" * größe\n'
-
-
-@pytest.mark.parametrize(
-    "saved",
-    [
-        TEXT.encode(),
-        TEXT.encode("utf-8-sig"),
-        TEXT.replace("\n", "\r\n").encode(),
-        f"\x0c\n\n{TEXT.rstrip()}".encode(),
-        f"# coding: latin-1\n{TEXT}".encode("latin-1"),
-    ],
-)
-def test_files_as_people_save_them(saved, load):
-    assert converted(load(saved, "模型").f)(2) == "é\n\x0c" * 2
-
-
-def test_a_notebook_cell(monkeypatch):
-    name, cell, namespace = "<cell-3>", "import math\ndef f(n):\n    if n: return math.sqrt(n)\n", {}
-    monkeypatch.setitem(linecache.cache, name, (len(cell), None, cell.splitlines(keepends=True), name))
-    for statement in ast.parse(cell).body:
-        exec(compile(ast.Module([statement], []), name, "exec"), namespace)
-    assert converted(namespace["f"])(4) == 2
-
-
-@pytest.mark.filterwarnings("error")
-def test_the_compiler_does_not_warn_again(load):
-    with pytest.warns((SyntaxWarning, DeprecationWarning)):
-        module = load(r"def f(n): return n is 1 or '\d'")
-    assert converted(module.f)(0) == r"\d"
-
-
 def test_asserts_vanish_when_python_optimizes(tmp_path):
     script = tmp_path / "script.py"
     script.write_text(
@@ -641,63 +486,3 @@ def test_asserts_vanish_when_python_optimizes(tmp_path):
         "print(convert(f) is not f, convert(f)(2))"
     )
     assert subprocess.check_output([sys.executable, "-O", script], text=True).split() == ["True", "2"]
-
-
-FAILING = """
-    import json
-    def helper(n):
-        while True:
-            return (
-                "text"
-                .upper()
-                .index("?")
-            )
-    def f(n):
-        for i in range(2):
-            if (i and
-                    n == 0):
-                return n == 0 and helper(n)
-            if n == 1:
-                json.loads("{")
-        if n == 2:
-            return [k or (lambda j: 1 / j)(k) for k in range(2)]
-        if n == 3:
-            assert n < 0, "negative"
-        if n == 4:
-            return f(0)
-        try:
-            if n: {}[n]
-        except KeyError:
-            if n == 5:
-                raise
-            for _ in None: pass
-    """
-
-
-@pytest.mark.parametrize("n", range(7))
-def test_a_cleaned_traceback_is_that_of_eager_mode(n, load, either_mode):
-    def frames(error):
-        return error and [
-            (frame.filename, frame.name, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)
-        ]
-
-    def failure(function):
-        try:
-            function(n)
-        except Exception as error:
-            return error
-
-    module = load(FAILING)
-    expected, error = failure(module.f), failure(converted(module.f))
-    assert user_line(error) == user_line(expected)
-    assert cleaned(error) is error
-    assert frames(error) == frames(expected)
-    assert frames(error.__context__) == frames(expected.__context__)
-
-
-def test_the_users_line_is_outside_the_standard_library(load):
-    module = load(FAILING)
-    with pytest.raises(ValueError) as caught:
-        converted(module.f)(1)
-    assert user_line(caught.value) == (module.__spec__.origin, 16, 'json.loads("{")')
-    assert user_line(ValueError()) is None
