@@ -209,7 +209,7 @@ class Inliner:
         result.keywords.sort(key=lambda each: min(map(start, self._written_in(each)), default=(1 << 30, 0)))
 
     def _reads_well(self, result: ast.expr) -> bool:
-        """One call of the rule's own helper is better than a long or a long call of another helper."""
+        """One call of the rule's own helper is better than a long expression, or a long call of another helper."""
         parts = Counter(self._walk(result))
         own = [part for part in parts if part not in self.site.written]
         calls = [part for part in own if isinstance(part, ast.Call)]
